@@ -142,7 +142,7 @@ def test_any_text_survives_export_and_apply(idle_db):
 
 
 def test_pause_resume_and_settings(db):
-    assert "Nothing starts until tsks resume" in command(db, "pause", "--yes")
+    assert "Nothing starts until it is resumed" in command(db, "pause", "--yes")
     db.add_task(1)
     assert "paused" in command(db, "check", code=1)
     assert "keep-days          7" in command(db, "settings", "--readers=3", "--keep-days=7", "-y")

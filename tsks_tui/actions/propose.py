@@ -101,8 +101,8 @@ def _session_facts(diagnosis: Diagnosis, session: Session) -> list[tuple[str, st
     facts = [
         ("Session", f"{session.spid}, {words.who(session)}"),
         ("Doing", words.activity(session._replace(log_bytes=None), diagnosis.snapshot.taken_at)),
-        ("Written", written),
         ("Statement", one_line(words.cut(session.statement or "unknown", STATEMENT_PREVIEW // 5))),
+        ("Written", written),
     ]
     if diagnosis.snapshot.health.can_kill is False:
         facts.append(("Beware", "This login lacks ALTER ANY CONNECTION; expect a refusal."))
@@ -110,7 +110,7 @@ def _session_facts(diagnosis: Diagnosis, session: Session) -> list[tuple[str, st
 
 
 def _kill(
-    diagnosis: Diagnosis, status: Status, action: Action, facts: list[tuple[str, str]]
+    diagnosis: Diagnosis, status: Status, action: Action, place: list[tuple[str, str]]
 ) -> Proposal:
     _require_kill_rights(diagnosis)
     name, session = status.task.name, status.session
@@ -122,23 +122,25 @@ def _kill(
             raise TsksError(f"The session of {name} is not known yet. Try again in a moment.")
         raise TsksError(f"{name} is {status.state}: it has no session to kill.")
 
+    facts = [fact for candidate in candidates for fact in _session_facts(diagnosis, candidate)]
     if status.elapsed is not None:
         facts.append(("Running", f"for {words.duration(status.elapsed)}"))
-    for candidate in candidates:
-        facts += _session_facts(diagnosis, candidate)
     if status.chain:
-        facts.append(("Note", f"It is blocked by {status.chain[-1].spid}; b kills that instead."))
+        head = status.chain[-1].spid
+        facts.append(("Note", f"It is blocked by {head}. Killing that one would let it go on."))
     if not status.task.definition.repeatable_on_error:
         facts.append(("Then", "It stays halted until it is forced or restarted."))
     certain = status.match is Match.CERTAIN
     if not certain:
         facts.append(("Beware", f"The session's match to this task is {status.match}."))
     action = action._replace(session=candidates[0])
-    return Proposal(action, f"Kill the run of {name}?", tuple(facts), () if certain else candidates)
+    return Proposal(
+        action, f"Kill the run of {name}?", (*facts, *place), () if certain else candidates
+    )
 
 
 def _kill_blocker(
-    diagnosis: Diagnosis, status: Status, action: Action, facts: list[tuple[str, str]]
+    diagnosis: Diagnosis, status: Status, action: Action, place: list[tuple[str, str]]
 ) -> Proposal:
     _require_kill_rights(diagnosis)
     if status.predecessor:
@@ -156,6 +158,6 @@ def _kill_blocker(
     return Proposal(
         action._replace(session=head, waiter=waiter.spid),
         f"Kill session {head.spid}, which blocks {status.task.name}?",
-        (*facts, *_session_facts(diagnosis, head)),
+        (*_session_facts(diagnosis, head), *place),
         (head,) if head.is_reader else (),
     )

@@ -9,14 +9,13 @@ import click
 
 from tsks_tui.actions.observe import observe
 from tsks_tui.actions.perform import Result, recorded
+from tsks_tui.actions.steer import read_back, require_native
 from tsks_tui.cli.connection import Options, connection_options
 from tsks_tui.cli.output import message_of, progress, say, yes_option
-from tsks_tui.diagnosis.stoppage import due_tasks
 from tsks_tui.diagnosis.verdicts import Diagnosis
-from tsks_tui.display import words
 from tsks_tui.display.terminal import one_line
 from tsks_tui.domain.errors import OutcomeUnknownError, TsksError
-from tsks_tui.domain.records import Installation, Snapshot, Task
+from tsks_tui.domain.records import Snapshot
 from tsks_tui.sources.protocol import require_writable
 from tsks_tui.sources.sqlserver import scripts
 from tsks_tui.sources.sqlserver.statements import statement
@@ -54,15 +53,8 @@ def open_for_writing(options: Options) -> tuple["SqlServerSource", Snapshot]:
 def diagnose_installed(source: "SqlServerSource") -> Diagnosis:
     with progress("Reading the scheduler"):
         diagnosis = observe(source)
-    if diagnosis.snapshot.installation is not Installation.NATIVE:
-        raise TsksError("This is an original TaskScheduler, which tsks does not alter.")
+    require_native(diagnosis.snapshot)
     return diagnosis
-
-
-def would_start(snapshot: Snapshot) -> list[Task]:
-    if problem := snapshot.unread.get("tasks"):
-        raise TsksError(f"Nothing was changed, since what would run cannot be read: {problem}")
-    return due_tasks(snapshot)
 
 
 def place(snapshot: Snapshot) -> str:
@@ -88,17 +80,10 @@ def run_recorded(
 
 
 def read_back_running(source: "SqlServerSource", done: str, expect_paused: bool) -> None:
-    diagnosis = diagnose_installed(source)
-    snapshot, stoppage = diagnosis.snapshot, diagnosis.stoppage
-    if stoppage and not (expect_paused and stoppage.is_pause):
-        raise TsksError(one_line(f"{done}, but {stoppage.reason}. See tsks check."))
-    if snapshot.broker.paused != expect_paused:
-        raise TsksError(f"{done}, but reading back does not confirm it. See tsks check.")
-    if expect_paused:
-        running = words.count(sum(task.open_run is not None for task in snapshot.tasks), "task")
-        say(f"{done}. Nothing starts until tsks resume; {running} still running.")
-    else:
-        say(f"{done}. The scheduler is running.")
+    result = read_back(diagnose_installed(source), done, expect_paused)
+    if not result.succeeded:
+        raise TsksError(one_line(f"{result.message} See tsks check."))
+    say(result.message)
 
 
 @contextmanager

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from tsks_tui.actions.steer import would_start
 from tsks_tui.cli.connection import Options
 from tsks_tui.cli.maintenance import (
     enable_broker_option,
@@ -15,7 +16,6 @@ from tsks_tui.cli.maintenance import (
     read_back_running,
     run_recorded,
     telling_of_auto_close,
-    would_start,
 )
 from tsks_tui.cli.output import agrees, confirm, say
 from tsks_tui.diagnosis.stoppage import broker_option, evictions

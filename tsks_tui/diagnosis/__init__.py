@@ -1,5 +1,7 @@
 """Pure functions from a snapshot to a state per task, and findings."""
 
+from datetime import datetime
+
 from tsks_tui.diagnosis import native, original
 from tsks_tui.diagnosis.rules import Scene
 from tsks_tui.diagnosis.scheduler import scheduler_findings
@@ -28,5 +30,6 @@ def diagnose(snapshot: Snapshot) -> Diagnosis:
         *rules.findings(scene, notable),
         *task_findings(scene, rules, notable),
     ]
+    findings.sort(key=lambda finding: finding.since or datetime.max, reverse=True)
     findings.sort(key=lambda finding: finding.severity.rank)
     return Diagnosis(snapshot, tuple(statuses), tuple(findings), stoppage, busy)

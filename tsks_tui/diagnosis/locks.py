@@ -56,4 +56,6 @@ def obstacle_finding(lock: Lock, severity: Severity) -> Finding:
             f"WHERE tsksx_id = {lock.task_id} AND tskrn_end_utc IS NULL"
         )
     sql = f"IF EXISTS (SELECT 1 FROM {still})\nKILL {holder.spid};"
-    return Finding(code, severity, cause, "Ask its owner to end it, or:", sql)
+    return Finding(
+        code, severity, cause, "Ask its owner to end it, or:", sql, since=holder.transaction_since
+    )

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from tsks_tui.diagnosis.reasons import reason
-from tsks_tui.diagnosis.verdicts import Code, Finding, Severity, Status
+from tsks_tui.diagnosis.verdicts import Code, Finding, Severity, Status, Step
 from tsks_tui.display import words
 
 MISSED_GRACE = timedelta(minutes=5)
@@ -19,13 +19,13 @@ def missed(status: Status, now: datetime) -> Finding | None:
     if status.predecessor and (status.late or 0) > MISSED_GRACE.total_seconds():
         waited = words.duration(status.late or 0)
         cause = f"{task.name} has not started for {waited}: it is {reason(status, now)}."
-        fix = f"To stop that run: b, or tsks kill {task.id} --blocker."
+        advice, step = "", Step.KILL_BLOCKER
     elif task.next_run and is_missing_slots(status, now):
         cause = (
             f"{task.name} has run {words.duration(status.elapsed or 0)}, and so has missed its "
             f"slots since {words.moment(task.next_run, now)}."
         )
-        fix = f"Give it a longer interval or, to stop it: K, or tsks kill {task.id}."
+        advice, step = "Give it a longer interval.", Step.KILL
     # It stays through the next run, or a task that always overruns would look well in between.
     elif (
         (loss := task.loss)
@@ -34,7 +34,10 @@ def missed(status: Status, now: datetime) -> Finding | None:
     ):
         slots = words.count(loss.slots, "slot")
         cause = f"The last run of {task.name} took so long that it missed {slots}."
-        fix = f"Make it quicker, or give it a longer interval. See tsks history {task.id}."
+        advice, step = "Make it quicker, or give it a longer interval.", Step.HISTORY
     else:
         return None
-    return Finding(Code.MISSED, Severity.WARNING, cause, fix, task_id=task.id)
+    since = min(task.next_run or now, task.loss.since if task.loss else now) + MISSED_GRACE
+    return Finding(
+        Code.MISSED, Severity.WARNING, cause, advice, task_id=task.id, step=step, since=since
+    )

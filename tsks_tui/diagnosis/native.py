@@ -18,6 +18,7 @@ from tsks_tui.diagnosis.verdicts import (
     Severity,
     State,
     Status,
+    Step,
     Stoppage,
 )
 from tsks_tui.display import words
@@ -28,9 +29,7 @@ _RECENT = timedelta(seconds=10)
 # The scheduler waits out a smaller step of the clock, and its timer is at most 30 s away.
 _CLOCK_STEP = timedelta(seconds=61)
 _LONGEST_TIMER = timedelta(seconds=30)
-_REPAIR = Remedy(
-    "Run tsks repair, which lists what would run first, or this:", "EXEC tsks.sp_RepairScheduler;"
-)
+_REPAIR = Remedy("", "EXEC tsks.sp_RepairScheduler;", Step.REPAIR)
 
 
 def _busy_readers(snapshot: Snapshot) -> int:
@@ -65,11 +64,11 @@ def _lost_timer(snapshot: Snapshot) -> Stoppage:
     if _timer_is_far_ahead(snapshot):
         cause = "The clock was set back, and the scheduler's timer still waits for the old time."
         return Stoppage(
-            "the clock was set back", Finding(Code.CLOCK, Severity.CRITICAL, cause, *_REPAIR)
+            "the clock was set back", _REPAIR.finding(Code.CLOCK, Severity.CRITICAL, cause)
         )
     cause = "The scheduler's timer is lost or goes unanswered, so nothing starts."
     return Stoppage(
-        "the scheduler has no timer", Finding(Code.NO_TIMER, Severity.CRITICAL, cause, *_REPAIR)
+        "the scheduler has no timer", _REPAIR.finding(Code.NO_TIMER, Severity.CRITICAL, cause)
     )
 
 
@@ -156,20 +155,21 @@ def _findings(scene: Scene, statuses: Sequence[Status]) -> Iterator[Finding]:
     for fault in snapshot.health.faults:
         if fault.at and abs(now - fault.at) < FAILURE_MEMORY:
             cause = f"At {words.moment(fault.at, now)}: {fault.message}"
-            fix = "Mend what the error names. tsks log --errors shows whether it repeats."
-            yield Finding(Code.SCHEDULER_ERROR, Severity.WARNING, cause, fix)
+            remedy = Remedy("Mend what the error names.", step=Step.ALL_ERRORS)
+            found = remedy.finding(Code.SCHEDULER_ERROR, Severity.WARNING, cause)
+            yield found._replace(since=fault.at)
 
-    fix = "A reader plans them within two minutes. If not, run tsks repair."
+    remedy = Remedy("A reader should plan them. Has it taken two minutes?", step=Step.REPAIR_IF_SO)
     if names := [status.task.name for status in statuses if status.cause is Cause.NOT_PLANNED]:
         cause = f"Written without the trigger, and not planned yet: {words.some(names)}."
-        yield Finding(Code.NOT_PLANNED, Severity.UNKNOWN, cause, fix)
+        yield remedy.finding(Code.NOT_PLANNED, Severity.UNKNOWN, cause)
     ahead = now + _CLOCK_STEP
     names = [t.name for t in snapshot.tasks if t.planned_at and t.planned_at > ahead and t.active]
     if names and not scene.stoppage:
         cause = (
             f"The clock was set back, and these still wait for the old time: {words.some(names)}."
         )
-        yield Finding(Code.CLOCK, Severity.WARNING, cause, fix)
+        yield remedy.finding(Code.CLOCK, Severity.WARNING, cause)
 
     for status in statuses:
         if finding := missed(status, now):
@@ -183,13 +183,13 @@ RULES = Rules(
     _statuses,
     _findings,
     queue_options=", POISON_MESSAGE_HANDLING (STATUS = OFF)",
-    mend_queue="Run tsks repair, or this:",
-    mend_broker="Run tsks repair --enable-broker, or this and then tsks repair:",
+    mend_queue=_REPAIR,
+    mend_broker=Remedy("", step=Step.ENABLE_BROKER),
     shrink_log=Remedy(
-        "Keep less (tsks settings; --keep-message-days is for errors and tasks' own lines), "
+        "Keep less (tskcf_keep_message_days is for errors and tasks' own lines), "
         "and stop logging for frequent tasks:",
         "UPDATE tsks.tskcf_settings SET tskcf_keep_days = 7;\n",
     ),
-    end_conversations=Remedy("Run tsks repair, or this:", _REPAIR.sql),
+    end_conversations=_REPAIR,
     orphan_fix="A reader closes the run within a minute.",
 )

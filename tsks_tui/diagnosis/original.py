@@ -14,6 +14,7 @@ from tsks_tui.diagnosis.verdicts import (
     Severity,
     State,
     Status,
+    Step,
 )
 from tsks_tui.display import words
 from tsks_tui.domain.records import Session, Snapshot, Task, Timer
@@ -168,8 +169,8 @@ RULES = Rules(
     _statuses,
     _findings,
     queue_options="",
-    mend_queue="Run this:",
-    mend_broker="Run this, then restart (R) each task that has no timer:",
+    mend_queue=Remedy("Run this:"),
+    mend_broker=Remedy("Run this. Some tasks may be left with no timer.", step=Step.RESTART_EACH),
     shrink_log=Remedy("Delete old rows in batches, and stop logging for frequent tasks:"),
     end_conversations=Remedy(
         "End each one that no task uses, WITH CLEANUP. This lists them:",

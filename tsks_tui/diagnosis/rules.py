@@ -3,13 +3,17 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from tsks_tui.diagnosis.verdicts import Finding, Status, Stoppage
+from tsks_tui.diagnosis.verdicts import Code, Finding, Severity, Status, Step, Stoppage
 from tsks_tui.domain.records import Snapshot
 
 
 class Remedy(NamedTuple):
-    fix: str
+    advice: str
     sql: str = ""
+    step: Step | None = None
+
+    def finding(self, code: Code, severity: Severity, cause: str) -> Finding:
+        return Finding(code, severity, cause, self.advice, self.sql, step=self.step)
 
 
 class Scene(NamedTuple):
@@ -31,8 +35,8 @@ class Rules(NamedTuple):
     findings: Callable[[Scene, Sequence[Status]], Iterator[Finding]]
     # What follows the options in each ALTER QUEUE.
     queue_options: str
-    mend_queue: str
-    mend_broker: str
+    mend_queue: Remedy
+    mend_broker: Remedy
     shrink_log: Remedy
     end_conversations: Remedy
     # None if a person must restart the task.

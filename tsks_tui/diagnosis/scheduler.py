@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from tsks_tui.diagnosis.reasons import reason
 from tsks_tui.diagnosis.rules import Rules, Scene
 from tsks_tui.diagnosis.stoppage import owner_missing
-from tsks_tui.diagnosis.verdicts import Cause, Code, Finding, Severity, Status
+from tsks_tui.diagnosis.verdicts import Cause, Code, Finding, Severity, Status, Step
 from tsks_tui.display import words
 from tsks_tui.domain.records import SCHEMA_VERSION, Snapshot
 from tsks_tui.domain.tsql import quote_name
@@ -26,8 +26,9 @@ def scheduler_findings(scene: Scene, rules: Rules, statuses: Sequence[Status]) -
             Code.TRIGGER_OFF,
             Severity.CRITICAL,
             "A trigger on the task table is disabled, so edits do not reach the scheduler.",
-            "Enable it, then restart (R) the tasks that were edited meanwhile:",
+            "Enable it with this, and note which tasks were edited meanwhile.",
             "ENABLE TRIGGER ALL ON tsks.tsksx_task_scheduler;",
+            step=Step.RESTART_EACH,
         )
     yield from _saturation(snapshot, rules, statuses)
     yield from _upkeep(snapshot, rules)
@@ -67,7 +68,7 @@ def _upkeep(snapshot: Snapshot, rules: Rules) -> Iterator[Finding]:
         )
     if (health.log_rows or 0) > HUGE_LOG_ROWS:
         cause = f"The log has {health.log_rows:,} rows."
-        fix, sql = rules.shrink_log
+        fix, sql, _ = rules.shrink_log
         sql += (
             "UPDATE tsks.tsksx_task_scheduler SET tsksx_log_work = 0 "
             "WHERE tsksx_interval_type_chk = 'S';"
@@ -75,7 +76,7 @@ def _upkeep(snapshot: Snapshot, rules: Rules) -> Iterator[Finding]:
         yield Finding(Code.LOG_HUGE, Severity.WARNING, cause, fix, sql)
     if (health.conversations or 0) > SPARE_CONVERSATIONS + len(snapshot.tasks):
         cause = f"At least {health.conversations:,} conversations are open: they have leaked."
-        yield Finding(Code.CONVERSATIONS_LEAKED, Severity.WARNING, cause, *rules.end_conversations)
+        yield rules.end_conversations.finding(Code.CONVERSATIONS_LEAKED, Severity.WARNING, cause)
 
 
 def _blind_spots(snapshot: Snapshot) -> Iterator[Finding]:

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from tsks_tui.diagnosis.execution import due_at
 from tsks_tui.diagnosis.rules import Rules
-from tsks_tui.diagnosis.verdicts import Code, Finding, Severity, Stoppage
+from tsks_tui.diagnosis.verdicts import Code, Finding, Severity, Step, Stoppage
 from tsks_tui.display import words
 from tsks_tui.domain.records import Snapshot, Task
 from tsks_tui.domain.tsql import quote_name
@@ -25,8 +25,9 @@ def find_stoppage(snapshot: Snapshot, rules: Rules, busy_readers: int) -> Stoppa
     broker = snapshot.broker
 
     def stopped(code: Code, reason: str, cause: str, *options: str) -> Stoppage:
-        fix, sql = f"{_NO_FORCE} {rules.mend_queue}", "\n".join(map(rules.alter_queue, options))
-        return Stoppage(reason, Finding(code, Severity.CRITICAL, cause, fix, sql))
+        advice, sql = f"{_NO_FORCE} {rules.mend_queue.advice}", map(rules.alter_queue, options)
+        remedy = rules.mend_queue._replace(advice=advice.strip(), sql="\n".join(sql))
+        return Stoppage(reason, remedy.finding(code, Severity.CRITICAL, cause))
 
     if broker.read_only:
         cause = "This database is read-only, like a secondary replica, so nothing runs here."
@@ -35,7 +36,7 @@ def find_stoppage(snapshot: Snapshot, rules: Rules, busy_readers: int) -> Stoppa
     if broker.enabled is False:
         return Stoppage("the broker is off", _broker_off(snapshot, rules))
     if broker.queue_enabled is False:
-        cause = "The queue is switched off, by hand or after five rolled-back messages."
+        cause = "The queue is switched off, so no reader starts."
         return stopped(Code.QUEUE_OFF, "the queue is off", cause, "STATUS = ON")
     if broker.activation_enabled is False:
         cause = "Activation is off, so no reader starts."
@@ -57,7 +58,7 @@ def find_stoppage(snapshot: Snapshot, rules: Rules, busy_readers: int) -> Stoppa
     if broker.paused:
         cause = "The scheduler is paused: no task starts, not even a forced one."
         sql = "EXEC tsks.sp_PauseScheduler 0;"
-        finding = Finding(Code.PAUSED, Severity.WARNING, cause, "Run tsks resume, or this:", sql)
+        finding = Finding(Code.PAUSED, Severity.WARNING, cause, "", sql, step=Step.RESUME)
         return Stoppage("the scheduler is paused", finding)
     return None
 
@@ -81,12 +82,12 @@ def _broker_off(snapshot: Snapshot, rules: Rules) -> Finding:
     if due := due_tasks(snapshot):
         names = words.some([task.name for task in due])
         fix += f" and starts {words.count(len(due), 'task')} at once: {names}"
-    fix += f". {rules.mend_broker}"
+    fix += f". {rules.mend_broker.advice}".rstrip()
     sql = (
         f"ALTER DATABASE {quote_name(snapshot.database)} "
         f"SET {broker_option(snapshot)} WITH ROLLBACK IMMEDIATE;"
     )
-    return Finding(Code.BROKER_OFF, Severity.CRITICAL, cause, fix, sql)
+    return Finding(Code.BROKER_OFF, Severity.CRITICAL, cause, fix, sql, step=rules.mend_broker.step)
 
 
 def owner_missing(snapshot: Snapshot, severity: Severity) -> Finding:

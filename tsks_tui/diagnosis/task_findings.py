@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from tsks_tui.diagnosis.missed import is_missing_slots
 from tsks_tui.diagnosis.reasons import reason
 from tsks_tui.diagnosis.rules import Rules, Scene
-from tsks_tui.diagnosis.verdicts import Code, Finding, Severity, State, Status
+from tsks_tui.diagnosis.verdicts import Code, Finding, Severity, State, Status, Step
 from tsks_tui.display import words
 from tsks_tui.domain.records import Failure, Task
 
@@ -49,46 +49,49 @@ def task_findings(scene: Scene, rules: Rules, statuses: Sequence[Status]) -> Ite
                 Code.FAILED,
                 Severity.WARNING,
                 f"{task.name} failed at {when}{times}.{since} {failure.message}",
-                _HINTS.get(failure.number or 0, f"See tsks log {task.id} --errors."),
+                _HINTS.get(failure.number or 0, ""),
                 task_id=task.id,
+                step=Step.ERRORS,
+                since=failure.at,
             )
 
 
 def _of_state(status: Status, scene: Scene, rules: Rules) -> Finding | None:
     task, session, now = status.task, status.session, scene.snapshot.taken_at
-    restart = f"Restart it: R, or tsks restart {task.id}."
 
-    def found(code: Code, cause: str, fix: str, critical: bool = True) -> Finding:
+    def found(
+        code: Code, cause: str, advice: str, step: Step | None, critical: bool = True
+    ) -> Finding:
         severity = Severity.CRITICAL if critical else Severity.WARNING
         statement = status.chain[-1].statement or "" if status.chain else ""
         cause = f"{task.name} {cause.format(reason(status, now))}"
-        return Finding(code, severity, cause, fix, task_id=task.id, statement=statement)
+        since = task.next_run if status.state is State.OVERDUE else task.last_start
+        return Finding(code, severity, cause, advice, "", task.id, statement, step, since)
 
     match status.state:
         case State.BLOCKED:
-            fix = f"Ask its owner, or kill the blocker: b, or tsks kill {task.id} --blocker."
             is_long = bool(session and (session.blocked_ms or 0) >= _LONG_BLOCK_MS)
-            return found(Code.BLOCKED, "is blocked {}.", fix, is_long)
+            advice = "Ask its owner."
+            return found(Code.BLOCKED, "is blocked {}.", advice, Step.KILL_BLOCKER, is_long)
         case State.ROLLING_BACK:
-            fix = "Wait. Neither a second kill nor a restart helps."
-            return found(Code.ROLLING_BACK, "is rolling back: {}.", fix, False)
+            advice = "Wait. Neither a second kill nor a restart helps."
+            return found(Code.ROLLING_BACK, "is rolling back: {}.", advice, None, False)
         case State.HALTED:
             hint = _HINTS.get(task.last_failure.number or 0) if task.last_failure else None
-            return found(Code.HALTED, "is halted: {}", f"{hint or 'Mend the cause.'} {restart}")
+            return found(Code.HALTED, "is halted: {}", hint or "Mend the cause.", Step.RESTART)
         case State.RUNNING if status.slow and not is_missing_slots(status, now):
             cause = f"has run {words.duration(status.elapsed or 0)}, far longer than usual."
-            fix = f"Look at its statement. To stop it: K, or tsks kill {task.id}."
-            return found(Code.SLOW, cause, fix, False)
+            return found(Code.SLOW, cause, "Look at its statement.", Step.KILL, False)
         # A stoppage or a lock is one finding, not one for each task that it holds up.
         case _ if scene.stoppage or status.held_by:
             return None
+        case State.ORPHANED if rules.orphan_fix:
+            return found(Code.ORPHANED, "is orphaned: {}.", rules.orphan_fix, None, False)
         case State.ORPHANED:
-            return found(
-                Code.ORPHANED, "is orphaned: {}.", rules.orphan_fix or restart, not rules.orphan_fix
-            )
+            return found(Code.ORPHANED, "is orphaned: {}.", "", Step.RESTART)
         case State.NO_TIMER:
-            return found(Code.NO_TIMER, "will not run again: {}.", restart)
+            return found(Code.NO_TIMER, "will not run again: {}.", "", Step.RESTART)
         case State.OVERDUE:
-            fix = "Look for an open transaction on its row. If every task is late: tsks repair."
-            return found(Code.OVERDUE, "is overdue: {}.", fix)
+            advice = "Look for an open transaction on its row. Is every task late?"
+            return found(Code.OVERDUE, "is overdue: {}.", advice, Step.REPAIR_IF_SO)
     return None

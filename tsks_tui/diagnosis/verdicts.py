@@ -1,5 +1,6 @@
 """What a diagnosis consists of."""
 
+from datetime import datetime
 from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
@@ -126,15 +127,39 @@ class Severity(StrEnum):
 _SEVERITIES = list(Severity)
 
 
+class Step(Enum):
+    """How a fix ends, as it is said for a shell. The monitor says it with its own keys."""
+
+    KILL = "To stop it: tsks kill {id}."
+    KILL_BLOCKER = "To kill the blocker: tsks kill {id} --blocker."
+    RESTART = "To restart it: tsks restart {id}."
+    RESTART_EACH = "Then restart each of them with tsks restart."
+    ERRORS = "See tsks log {id} --errors."
+    ALL_ERRORS = "tsks log --errors shows whether it repeats."
+    HISTORY = "See tsks history {id}."
+    RESUME = "Run tsks resume, or this:"
+    REPAIR = "Run tsks repair, which lists what would run first, or this:"
+    REPAIR_IF_SO = "If so, run tsks repair."
+    ENABLE_BROKER = "Run tsks repair --enable-broker, or this and then tsks repair:"
+
+
 class Finding(NamedTuple):
     code: str
     severity: Severity
     cause: str
-    fix: str
+    advice: str
     sql: str = ""
     task_id: int | None = None
     # Someone's statement. It is apart from the cause so that it is shown only on request.
     statement: str = ""
+    step: Step | None = None
+    # When the trouble began, where that is known.
+    since: datetime | None = None
+
+    @property
+    def fix(self) -> str:
+        step = self.step.value.format(id=self.task_id) if self.step else ""
+        return f"{self.advice} {step}".strip()
 
 
 class Stoppage(NamedTuple):
@@ -181,7 +206,7 @@ class Status(NamedTuple):
 class Diagnosis(NamedTuple):
     snapshot: Snapshot
     statuses: tuple[Status, ...]
-    # The worst first.
+    # The worst first and, of equals, the newest.
     findings: tuple[Finding, ...]
     stoppage: Stoppage | None
     busy_readers: int

@@ -27,6 +27,9 @@ class Field(NamedTuple):
     holds: Holds
     # In the task table. None for what the scheduler knows of the task.
     column: str | None
+    # In the monitor's form, which leaves out a field that has none.
+    label: str = ""
+    hint: str = ""
     # Whether a task file that leaves it out keeps the stored value.
     is_kept: bool = False
     name: str = ""
@@ -35,21 +38,39 @@ class Field(NamedTuple):
 class Definition(NamedTuple):
     """What a person decides about a task. A field with no default is required."""
 
-    id: Annotated[int, Field(1, Holds.INTEGER, "tsksx_id")]
-    name: Annotated[str, Field(2, Holds.NAME, "tsksx_name")]
-    sql: Annotated[str, Field(99, Holds.CODE, "tsksx_sql")]
-    parameters: Annotated[str | None, Field(98, Holds.XML, "tsksx_parameters")] = None
-    start_date: Annotated[datetime | None, Field(7, Holds.DATE, "tsksx_start_date", True)] = None
-    end_date: Annotated[datetime | None, Field(8, Holds.LAST_DATE, "tsksx_end_date")] = None
-    repeatable: Annotated[bool, Field(4, Holds.FLAG, "tsksx_repeatable")] = True
-    repeatable_on_error: Annotated[bool, Field(10, Holds.FLAG, "tsksx_repeatable_on_error")] = True
-    interval_type: Annotated[str | None, Field(6, Holds.UNIT, "tsksx_interval_type_chk")] = None
-    interval: Annotated[int | None, Field(5, Holds.INTEGER, "tsksx_interval")] = None
+    id: Annotated[int, Field(1, Holds.INTEGER, "tsksx_id", "Id")]
+    name: Annotated[str, Field(2, Holds.NAME, "tsksx_name", "Name")]
+    sql: Annotated[
+        str,
+        Field(
+            99, Holds.CODE, "tsksx_sql", "SQL",
+            "It can use @tsksx_id, @tsksx_parameters and @tsksx_log_work.",
+        ),
+    ]  # fmt: skip
+    parameters: Annotated[
+        str | None, Field(98, Holds.XML, "tsksx_parameters", "Parameters", "XML, or nothing")
+    ] = None
+    start_date: Annotated[
+        datetime | None, Field(7, Holds.DATE, "tsksx_start_date", "From", "now", is_kept=True)
+    ] = None
+    end_date: Annotated[
+        datetime | None, Field(8, Holds.LAST_DATE, "tsksx_end_date", "Until", "no end")
+    ] = None
+    repeatable: Annotated[bool, Field(4, Holds.FLAG, "tsksx_repeatable", "Repeats")] = True
+    repeatable_on_error: Annotated[
+        bool, Field(10, Holds.FLAG, "tsksx_repeatable_on_error", "Goes on after a failure")
+    ] = True
+    interval_type: Annotated[
+        str | None, Field(6, Holds.UNIT, "tsksx_interval_type_chk", "Unit")
+    ] = None
+    interval: Annotated[int | None, Field(5, Holds.INTEGER, "tsksx_interval", "Every")] = None
     # Someone may have switched it off in an incident.
-    active: Annotated[bool, Field(3, Holds.FLAG, "tsksx_active", True)] = True
-    log_work: Annotated[bool, Field(11, Holds.FLAG, "tsksx_log_work")] = True
+    active: Annotated[bool, Field(3, Holds.FLAG, "tsksx_active", "Switched on", is_kept=True)] = (
+        True
+    )
+    log_work: Annotated[bool, Field(11, Holds.FLAG, "tsksx_log_work", "Logs its runs")] = True
     # A one-off's start_date, once it has run for that date.
-    done: Annotated[datetime | None, Field(9, Holds.DATE, None, True)] = None
+    done: Annotated[datetime | None, Field(9, Holds.DATE, None, is_kept=True)] = None
 
 
 FIELDS: tuple[Field, ...] = tuple(

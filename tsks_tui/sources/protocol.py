@@ -21,6 +21,14 @@ class Verb(StrEnum):
     KILL_BLOCKER = "kill blocker"
 
 
+class Order(StrEnum):
+    """A write to the scheduler as a whole."""
+
+    PAUSE = "pause"
+    RESUME = "resume"
+    REPAIR = "repair"
+
+
 class Action(NamedTuple):
     """A write, with its target as it was seen when the person asked."""
 
@@ -120,11 +128,14 @@ class Source(Protocol):
     def preview(self, tasks: Sequence[Definition]) -> dict[int, Preview]:
         """By task id, from the scheduler's own planner if it has one. It writes nothing."""
 
-    def describe(self, write: Action | list[Change]) -> str:
-        """The T-SQL that `act` or `apply` would send."""
+    def describe(self, write: Action | Order | list[Change]) -> str:
+        """The T-SQL that `act`, `steer` or `apply` would send."""
 
     def act(self, action: Action) -> Receipt:
         """Sends the write once."""
+
+    def steer(self, order: Order) -> None:
+        """Sends the order once."""
 
     def apply(self, changes: Sequence[Change]) -> None:
         """Writes all the changes or, if a task no longer matches its `old`, none."""

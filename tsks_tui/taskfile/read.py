@@ -19,7 +19,7 @@ from tsks_tui.taskfile.parameters import stored_nodes
 from tsks_tui.taskfile.slips import backslash_slip, sql_slip
 
 _NAME_LENGTH = 200
-_UNIT_WORDS = {"second": "S", "minute": "N", "hour": "H", "day": "D", "week": "W", "month": "M"}
+UNIT_WORDS = {"second": "S", "minute": "N", "hour": "H", "day": "D", "week": "W", "month": "M"}
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 # SQL Server drops the declaration, and refuses one that names an encoding other than UTF-16.
 _XML_DECLARATION = re.compile(r"\A\s*<\?xml\s[^>]*\?>")
@@ -72,7 +72,7 @@ def _xml(value: object) -> str:
 
 def _unit(value: object) -> str:
     text = str(value).strip()
-    unit = _UNIT_WORDS.get(text.lower().removesuffix("s"), text.upper())
+    unit = UNIT_WORDS.get(text.lower().removesuffix("s"), text.upper())
     if unit not in MAX_INTERVAL:
         raise ValueError(f"{brief(value)} is not one of S, N (minutes), H, D, W and M (months)")
     return unit
@@ -166,6 +166,22 @@ def _early_end(
         yield "end_date: is past, and with no start_date the task starts now; give a later one"
 
 
+def _definition(values: dict[str, Any], old: Definition | None) -> Definition:
+    kept = {field.name: getattr(old, field.name) for field in FIELDS if field.is_kept and old}
+    return Definition(**kept | values)
+
+
+def read_task(
+    table: dict[str, Any], old: Definition | None, now: datetime
+) -> Definition | dict[str, str]:
+    """One task as a form holds it, or each faulty field's first fault."""
+    values: dict[str, Any] = {}
+    found = list(_read_fields(table, values))
+    found += [*_early_end(table, values, old, now), *_slips(table, values, {}, old)]
+    faults = dict(fault.partition(": ")[::2] for fault in reversed(found))
+    return faults or _definition(values, old)
+
+
 def read_tasks(
     stream: BinaryIO, name: str, stored: Sequence[Definition] = (), now: datetime | None = None
 ) -> list[Definition]:
@@ -199,8 +215,7 @@ def read_tasks(
         faults += [f"{which}: {fault}" for fault in found]
         ids.update([values["id"]] if "id" in values else [])
         if not found:
-            kept = {f.name: getattr(old, f.name) for f in FIELDS if f.is_kept} if old else {}
-            tasks.append(Definition(**kept | values))
+            tasks.append(_definition(values, old))
     faults += [f"task {task_id}: id: is used {n} times" for task_id, n in ids.items() if n > 1]
     if faults:
         raise TaskFileError(name, faults)

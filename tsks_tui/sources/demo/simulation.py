@@ -57,6 +57,7 @@ class Simulation:
         self.skips: deque[Skip] = deque(maxlen=_KEPT)
         self.log: deque[LogEntry] = deque(maxlen=_KEPT)
         self.newest_run_id = 0
+        self.paused = False
         self._line_ids, self._skip_ids = count(1), count(1)
         self._random = random.Random(7)
         self.jobs = {task_id: _cast(task_id, role, now) for task_id, role in enumerate(ROLES, 1)}
@@ -73,14 +74,33 @@ class Simulation:
                 self.define(job.task.definition._replace(active=False))
 
     def advance(self, now: datetime) -> None:
-        while job := min(self.jobs.values(), key=lambda job: job.next_event, default=None):
+        moving = [job for job in self.jobs.values() if job.task.open_run or not self.paused]
+        while job := min(moving, key=lambda job: job.next_event, default=None):
             if job.next_event > now:
                 break
             if job.task.open_run:
                 self._finish(job, job.task.open_run)
+            elif self.paused:
+                moving.remove(job)
             else:
-                self._start(job)
+                self._start(job, job.next_event)
         self.now = max(self.now, now)
+
+    def set_paused(self, paused: bool) -> None:
+        """After a pause, a task runs once for all the slots that fell due in it."""
+        self.paused = paused
+        for job in () if paused else self.jobs.values():
+            if not job.task.open_run and job.next_event <= self.now:
+                self._skip(job.task, job.task.next_run or self.now, self.now, SkipReason.PAUSE)
+                self._start(job, self.now)
+
+    def _skip(self, task: Task, after: datetime, until: datetime, why: SkipReason) -> Loss | None:
+        slots = slots_after(task.definition, after) if task.active else iter(())
+        if not (lost := list(takewhile(lambda slot: slot <= until, slots))):
+            return None
+        range_ = (lost[0], lost[-1], len(lost), why, self.newest_run_id)
+        self.skips.append(Skip(next(self._skip_ids), task.id, *range_))
+        return Loss(lost[0], len(lost))
 
     def plan(self, definition: Definition) -> Task:
         """The task as it would be, once it is added or changed."""
@@ -152,8 +172,8 @@ class Simulation:
         self.log.append(LogEntry(next(self._line_ids), at, job.task.id, error, message))
         return self.log[-1].id
 
-    def _start(self, job: Job) -> None:
-        task, at = job.task, job.next_event
+    def _start(self, job: Job, at: datetime) -> None:
+        task = job.task
         forced_by = "demo" if task.forced_at else None
         line_id = self._write(at, job, "Started, forced by demo." if forced_by else "Started.")
         self.newest_run_id += 1
@@ -198,16 +218,13 @@ class Simulation:
         self.runs.append(run)
         job.recent.appendleft(Sample(seconds, not error))
         job.session = job.trouble = job.killed_at = None
-        slots = slots_after(task.definition, run.start) if task.active else iter(())
-        if lost := list(takewhile(lambda slot: slot <= at, slots)):
-            range_ = (lost[0], lost[-1], len(lost), SkipReason.RUN, self.newest_run_id)
-            self.skips.append(Skip(next(self._skip_ids), task.id, *range_))
+        loss = self._skip(task, run.start, at, SkipReason.RUN)
         halted = bool(error) and not task.definition.repeatable_on_error
         job.task = task._replace(
             open_run=None, alive=None, spid=None, last_run=run, last_success=not error,
             last_failure=Failure(at, number, error) if error else task.last_failure,
             failures_in_row=task.failures_in_row + 1 if error else 0,
-            loss=Loss(lost[0], len(lost)) if lost else None,
+            loss=loss,
             recent=tuple(job.recent), halted=halted, forced_at=at if task.force_start else None,
             next_run=next_slot(task.definition, at) if task.active and not halted else None,
         )  # fmt: skip

@@ -23,6 +23,7 @@ from tsks_tui.sources.protocol import (
     WHOLE,
     Action,
     LogQuery,
+    Order,
     Overlap,
     Receipt,
     RunQuery,
@@ -60,7 +61,7 @@ class DemoSource:
                 world.now,
                 world.now.astimezone().utcoffset() or timedelta(),
                 tuple(world.jobs[task_id].task for task_id in sorted(world.jobs)),
-                BrokerState(True, True, True, 8, False, world.now, SCHEMA_VERSION),
+                BrokerState(True, True, True, 8, world.paused, world.now, SCHEMA_VERSION),
                 Health(log_rows=len(world.log), conversations=1, can_kill=True, login="demo"),
                 world.sessions(),
                 log=tuple(world.log)[-_LOG_TAIL:],
@@ -138,13 +139,19 @@ class DemoSource:
     def read_definitions(self, task_ids: Collection[int] | None = None) -> list[Definition]:
         return [t.definition for t in self.poll().tasks if task_ids is None or t.id in task_ids]
 
-    def describe(self, write: Action | list[Change]) -> str:
+    def describe(self, write: Action | Order | list[Change]) -> str:
         return describe(write, Layout(_DATABASE))
 
     def act(self, action: Action) -> Receipt:
         require_writable(self)
         with self._present() as world:
             return Receipt(_act(world, action), world.newest_run_id)
+
+    def steer(self, order: Order) -> None:
+        require_writable(self)
+        with self._present() as world:
+            if order is not Order.REPAIR:
+                world.set_paused(order is Order.PAUSE)
 
     def apply(self, changes: Sequence[Change]) -> None:
         require_writable(self)

@@ -22,6 +22,7 @@ from tsks_tui.sources.protocol import (
     WHOLE,
     Action,
     LogQuery,
+    Order,
     Overlap,
     Receipt,
     RunQuery,
@@ -38,7 +39,7 @@ from tsks_tui.sources.sqlserver.polling.lock_scans import LockScans
 from tsks_tui.sources.sqlserver.polling.poller import Poller
 from tsks_tui.sources.sqlserver.statements import Statement, statement
 from tsks_tui.sources.sqlserver.target import Target
-from tsks_tui.sources.sqlserver.writes import action_statement, describe
+from tsks_tui.sources.sqlserver.writes import action_statement, describe, order_statement
 
 POLLING = Patience(query_seconds=15, lock_ms=500)
 READING = Patience(query_seconds=60, lock_ms=3000)
@@ -178,7 +179,7 @@ class SqlServerSource:
             self._reader = self._connect(READING)
             return self._reader.run(batch)
 
-    def describe(self, write: Action | list[Change]) -> str:
+    def describe(self, write: Action | Order | list[Change]) -> str:
         return describe(write, self.layout())
 
     def act(self, action: Action) -> Receipt:
@@ -186,6 +187,10 @@ class SqlServerSource:
         with self._writing(WRITING) as link, _outcome_at_stake():
             [row] = link.rows(batch)
         return Receipt(bool(row.done), row.newest_run_id)
+
+    def steer(self, order: Order) -> None:
+        with self._writing(MAINTAINING) as link, _outcome_at_stake():
+            link.run(order_statement(order))
 
     def apply(self, changes: Sequence[Change]) -> None:
         layout, ids = self.layout(), [change.task_id for change in changes]

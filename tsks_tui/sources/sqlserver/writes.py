@@ -1,16 +1,24 @@
 """The statements behind actions."""
 
 from tsks_tui.domain.fields import Change
-from tsks_tui.sources.protocol import Action, Verb
+from tsks_tui.sources.protocol import Action, Order, Verb
 from tsks_tui.sources.sqlserver import definitions
 from tsks_tui.sources.sqlserver.layout import Layout
 from tsks_tui.sources.sqlserver.statements import Statement, read_sql, statement
 
 
-def describe(write: Action | list[Change], layout: Layout) -> str:
+def describe(write: Action | Order | list[Change], layout: Layout) -> str:
+    if isinstance(write, Order):
+        return order_statement(write).shown()
     if isinstance(write, Action):
         return action_statement(write, layout).shown()
     return "\n".join(batch.shown() for batch in definitions.writing(write, layout))
+
+
+def order_statement(order: Order) -> Statement:
+    if order is Order.REPAIR:
+        return statement("maintenance/repair")
+    return statement("maintenance/pause", paused=order is Order.PAUSE)
 
 
 def action_statement(action: Action, layout: Layout) -> Statement:

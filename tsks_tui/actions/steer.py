@@ -1,0 +1,64 @@
+"""Pausing, resuming and repairing the scheduler: what to know first, and what came of it."""
+
+from tsks_tui.actions.observe import observe
+from tsks_tui.actions.perform import Result, recorded
+from tsks_tui.diagnosis.stoppage import due_tasks
+from tsks_tui.diagnosis.verdicts import Diagnosis
+from tsks_tui.display import words
+from tsks_tui.domain.errors import TsksError
+from tsks_tui.domain.records import Installation, Snapshot, Task
+from tsks_tui.sources.protocol import Order, Source
+
+_PAST = {Order.PAUSE: "Paused", Order.RESUME: "Resumed", Order.REPAIR: "Repaired"}
+
+
+def require_native(snapshot: Snapshot) -> None:
+    if snapshot.installation is not Installation.NATIVE:
+        raise TsksError("This is an original TaskScheduler, which tsks does not alter.")
+
+
+def would_start(snapshot: Snapshot) -> list[Task]:
+    if problem := snapshot.unread.get("tasks"):
+        raise TsksError(f"Nothing was changed, since what would run cannot be read: {problem}")
+    return due_tasks(snapshot)
+
+
+def effect(snapshot: Snapshot, order: Order) -> str:
+    """Raises TsksError, with the reason, if the order makes no sense now."""
+    require_native(snapshot)
+    if order is Order.PAUSE:
+        return "No task starts until it is resumed. Runs in progress finish."
+    mended = ""
+    if order is Order.REPAIR:
+        closing = ", and AUTO_CLOSE is switched off" if snapshot.health.auto_close else ""
+        mended = f"The queue is switched on and its timer rebuilt{closing}. "
+        if snapshot.broker.paused:
+            return f"{mended}It stays paused."
+    names = [task.name for task in would_start(snapshot)]
+    listed = f": {words.some(names, 20)}" if names else ""
+    return f"{mended}{words.count(len(names), 'task')} would run at once{listed}."
+
+
+def steer(source: Source, snapshot: Snapshot, order: Order) -> Result:
+    expect_paused = bool(snapshot.broker.paused) if order is Order.REPAIR else order is Order.PAUSE
+
+    def write() -> Result:
+        source.steer(order)
+        try:
+            return read_back(observe(source), _PAST[order], expect_paused)
+        except TsksError as error:
+            return Result(False, f"The server accepted it, but reading back failed: {error}")
+
+    return recorded(snapshot.server, snapshot.database, order, write)
+
+
+def read_back(diagnosis: Diagnosis, done: str, expect_paused: bool) -> Result:
+    snapshot, stoppage = diagnosis.snapshot, diagnosis.stoppage
+    if stoppage and not (expect_paused and stoppage.is_pause):
+        return Result(False, f"{done}, but {stoppage.reason}.")
+    if snapshot.broker.paused != expect_paused:
+        return Result(False, f"{done}, but reading back does not confirm it.")
+    if not expect_paused:
+        return Result(True, f"{done}. The scheduler is running.")
+    running = words.count(sum(task.open_run is not None for task in snapshot.tasks), "task")
+    return Result(True, f"{done}. Nothing starts until it is resumed; {running} still running.")
