@@ -39,6 +39,7 @@ sql: $(READY)
 
 screenshots: $(READY)
 	$(BIN)/python -m screenshots.draw
+	$(BIN)/python -m tests.support.snapshots
 
 .venv/peers: | $(READY)
 	$(PYTHON) -m venv $@

@@ -1,34 +1,44 @@
 """Draws every screenshot from the demo, with a fixed clock: python -m screenshots.draw"""
 
 import io
+import os
+import tempfile
 from pathlib import Path
 
 from rich.console import Console
+from rich.segment import SegmentLines
 from rich.terminal_theme import TerminalTheme
-from rich.text import Text
 
 from tests.support.screen import Screen
+from tsks_tui.local.preferences import remember_theme
 
-DARK = TerminalTheme(
-    (24, 26, 31),
-    (218, 221, 226),
-    [(40, 44, 52), (240, 113, 120), (140, 204, 126), (229, 192, 123),
-     (97, 165, 239), (198, 135, 221), (96, 190, 200), (218, 221, 226)],
+
+def palette(background, foreground, grey, *colours):
+    return TerminalTheme(background, foreground, [(36, 41, 47), *colours], [grey, *colours])
+
+
+DARK = palette(
+    (24, 26, 31), (218, 221, 226), (92, 99, 112), (240, 113, 120), (140, 204, 126),
+    (229, 192, 123), (97, 165, 239), (198, 135, 221), (96, 190, 200), (218, 221, 226),
 )  # fmt: skip
-LIGHT = TerminalTheme(
-    (252, 252, 250),
-    (36, 41, 47),
-    [(36, 41, 47), (200, 35, 45), (26, 127, 55), (154, 103, 0),
-     (9, 105, 218), (130, 80, 223), (20, 120, 130), (110, 119, 129)],
+LIGHT = palette(
+    (252, 252, 250), (36, 41, 47), (160, 166, 174), (200, 35, 45), (26, 127, 55),
+    (154, 103, 0), (9, 105, 218), (130, 80, 223), (20, 120, 130), (110, 119, 129),
 )  # fmt: skip
 SHOTS = {
     "tasks": ((160, 32), DARK, ""),
     "tasks-80x24": ((80, 24), DARK, ""),
-    "tasks-light": ((120, 34), LIGHT, "jjj"),
-    "kill": ((80, 24), DARK, "jjjK"),
+    "tasks-light": ((120, 34), LIGHT, "j j space space"),
+    "task": ((110, 28), DARK, "j enter"),
+    "kill": ((80, 24), DARK, "b 5 7"),
+    "form": ((130, 26), DARK, "G k k k k e"),
+    "form-80x24": ((80, 24), LIGHT, "j e"),
+    "palette": ((110, 28), DARK, "ctrl+p"),
+    "theme": ((130, 30), "tokyo-night", "j j j"),
+    "theme-form": ((130, 26), "catppuccin-latte", "G k k k k e"),
     "log": ((110, 24), DARK, "2"),
-    "health": ((110, 24), DARK, "3j"),
-    "history": ((110, 24), DARK, "jjjj4"),
+    "health": ((110, 24), DARK, "3 j"),
+    "history": ((110, 24), DARK, "j j j j 4"),
     "timeline": ((130, 20), DARK, "5"),
 }
 # Rich's own template loads a font from the web.
@@ -55,10 +65,15 @@ TEMPLATE = """\
 
 def draw(name):
     size, theme, keys = SHOTS[name]
-    screen = Screen(size=size).press(*keys).poll()
-    console = Console(record=True, file=io.StringIO(), width=size[0], color_system="standard")
-    for line in screen.frame():
-        console.print(Text.assemble(*line), no_wrap=True)
+    screen = Screen(size=size)
+    if isinstance(theme, str):
+        screen.do(lambda: setattr(screen.app, "theme", theme))
+        theme = screen.app.ansi_theme
+        remember_theme("terminal")
+    screen.press(*keys.split()).poll()
+    console = Console(record=True, file=io.StringIO(), width=size[0])
+    console.print(SegmentLines(screen.frame(), new_lines=True))
+    screen.close()
     return console.export_svg(
         title="tsks --demo", theme=theme, code_format=TEMPLATE, font_aspect_ratio=0.602,
         unique_id=name,
@@ -66,5 +81,8 @@ def draw(name):
 
 
 if __name__ == "__main__":
-    for shot in SHOTS:
-        Path(__file__).with_name(f"{shot}.svg").write_text(draw(shot), encoding="utf-8")
+    with tempfile.TemporaryDirectory() as home:
+        # Away from the developer's own theme, profiles and drafts.
+        os.environ["XDG_STATE_HOME"] = os.environ["XDG_CONFIG_HOME"] = home
+        for shot in SHOTS:
+            Path(__file__).with_name(f"{shot}.svg").write_text(draw(shot), encoding="utf-8")

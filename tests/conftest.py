@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.rig.drivers import odbc_drivers
+from tests.support.screen import OPEN
 
 settings.register_profile(
     "seeded",
@@ -29,6 +30,13 @@ def own_home(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     monkeypatch.setenv("LANG", "C.UTF-8")
+
+
+@pytest.fixture(autouse=True)
+def closed_screens(own_home):
+    yield
+    for screen in OPEN[::-1]:
+        screen.close()
 
 
 def missing(layer, remedy):

@@ -246,7 +246,7 @@ def test_the_monitor_does_not_carry_a_password_to_another_dsn(passwords_sent, mo
     monkeypatch.setattr("getpass.getpass", lambda _: "asked")
     monkeypatch.setattr("tsks_tui.ui.app.MonitorApp", app := mock.Mock(side_effect=SystemExit))
     with pytest.raises(SystemExit):
-        open_monitor(Options({"dsn": "one", "user": "ann", "encrypt": "strict"}), 1)
+        open_monitor(Options({"dsn": "one", "user": "ann", "encrypt": "strict"}), 1, None)
     switch_to = app.call_args.args[-1]
     same, other = (switch_to(Profile("p", dsn=dsn, user="ann")).target for dsn in ("one", "two"))
     assert (same.password.reveal(), other.password.reveal()) == ("anns", "asked")

@@ -108,7 +108,7 @@ def test_a_chain_leads_to_its_head_and_a_task_knows_whom_it_blocks():
     seen = snapshot(running(), sessions=sessions)
     screen = first_screen(seen).shows("CRIT", "Blocker 57 ann on PC-7 (SSMS)", "DELETE t")
     screen.shows("idle 1m05s, transaction open 1m10s", "Through 60", "Blocks 90 web")
-    screen.press("b").shows("Kill session 57", "@waiter int = 60")
+    screen.press("b", "s").shows("Kill session 57", "@waiter int = 60")
 
 
 def test_a_deadlock_and_a_blocker_that_is_no_session():
@@ -120,7 +120,7 @@ def test_a_deadlock_and_a_blocker_that_is_no_session():
 
 def test_a_blocker_that_runs_a_task_is_killed_as_that_run():
     seen = snapshot(running(), running(2, 15), sessions=[reader(14, blocked_by=15), reader(15)])
-    first_screen(seen).press("b").shows("Kill task 2, which blocks", "@run_id bigint = 102")
+    first_screen(seen).press("b", "s").shows("Kill task 2, which blocks", "@run_id bigint = 102")
 
 
 def test_locks_held_in_passing_are_no_finding():

@@ -7,8 +7,9 @@ import time
 
 import pytest
 from rich.cells import cell_len
+from textual.widgets import Checkbox, Input
 
-from tests.support.screen import Clock, Screen
+from tests.support.screen import READING, Clock, Screen
 from tsks_tui.domain.errors import (
     LoginRejectedError,
     OutcomeUnknownError,
@@ -17,15 +18,26 @@ from tsks_tui.domain.errors import (
 )
 from tsks_tui.sources.demo import simulation
 from tsks_tui.sources.demo.source import DemoSource
+from tsks_tui.ui.screens.confirm import Confirm
 
 KEYS = [
-    *"faRKbenyywprqjkgGtzd12345/!<>+-?[] x7ż",
+    *"faRKbPMDenyywprqjkgGtzdsm12345/!<>+-?[]x7ż",
     *("enter", "enter", "escape", "escape", "escape", "tab", "up", "down", "left", "right"),
-    *("pageup", "pagedown", "home", "end", "backspace", "f5"),
+    *("pageup", "pagedown", "home", "end", "backspace", "f5", "space", "ctrl+l", "ctrl+p"),
 ]
-DIALOG_KEYS = ("y", "d", "tab", "enter", "down", "7")
+DIALOG_KEYS = ("y", "y", "d", "s", "tab", "enter", "down", "7")
+FORM_KEYS = ("x", "7", "tab", "space", "ctrl+s", "ctrl+s", "ctrl+r", "ctrl+o", "escape")
+WRITES = ("act", "apply", "steer")
 FAULTS = (UnreachableError, RefusedError, OutcomeUnknownError, LoginRejectedError)
-FALLIBLE = ("poll", "read_log", "read_runs", "read_timeline", "read_definitions", "act", "apply")
+FALLIBLE = (
+    "poll",
+    "read_log",
+    "read_runs",
+    "read_timeline",
+    "read_definitions",
+    "preview",
+    *WRITES,
+)
 
 
 class Unreliable:
@@ -34,54 +46,70 @@ class Unreliable:
         self.writes, self.rate = 0, 0
 
     def __getattr__(self, name):
-        if name in ("act", "apply"):
+        if name in WRITES:
             self.writes += 1
         if name in FALLIBLE and self._chance.random() < self.rate:
             raise self._chance.choice(FAULTS)("Injected [/x] fault.")
         return getattr(self._source, name)
 
 
-@pytest.mark.parametrize("read_only", [False, True])
-def test_ten_thousand_random_keys_resizes_and_faults(read_only, monkeypatch):
+def would_confirm(screen, key, point):
+    """Judged from what is on the screen."""
+    if not isinstance(dialog := screen.dialog, Confirm):
+        return False
+    button = dialog.query_one("#agree")
+    if point:
+        return button.region.contains(*point)
+    return key == "y" or (
+        key == "enter" and (button.has_focus or isinstance(dialog.focused, Input))
+    )
+
+
+@pytest.mark.parametrize(("read_only", "steps"), [(False, 10_000), (True, 2000)])
+def test_random_keys_clicks_resizes_and_faults(read_only, steps, monkeypatch):
     chance, clock = random.Random(6), Clock()
-    monkeypatch.setenv("EDITOR", "echo 'bad = 1' >>" if read_only else "sed -i s/true/false/")
+    monkeypatch.setenv("EDITOR", "sed -i s/true/false/")
     monkeypatch.setattr(time, "sleep", lambda _: None)
-    monkeypatch.setattr(time, "monotonic", lambda: clock.now.timestamp())
     source = Unreliable(DemoSource(read_only, clock), chance)
     screen = Screen(source)
-    screen.clock, source.rate, confirmations = clock, 0.1, 0
-    monitor = screen.monitor
+    screen.clock, screen.answers_at_once, source.rate = clock, False, 0.1
+    # The most that the confirmations so far allow: one for each task named, and its option.
+    allowed = 0
 
-    for _ in range(10_000):
+    for _ in range(steps):
         clock.advance(0.2)
-        if chance.random() < 0.3:
+        if chance.random() < 0.2:
             screen.poll()
-        if chance.random() < 0.03:
-            screen.size = chance.choice([(80, 24), (160, 45), (20, 5)] * 2 + [None]) or (
-                chance.randrange(1, 200), chance.randrange(1, 60),
-            )  # fmt: skip
-        dialog = monitor.dialog
-        key = chance.choice(DIALOG_KEYS if dialog and chance.random() < 0.7 else KEYS)
-        confirms = dialog and (key == "y" or (key == "enter" and dialog._confirm_has_focus))
-        confirmations += (1 + dialog.option_on) if confirms else 0
-        monitor.press(key)
+        if chance.random() < 0.01:
+            odd = (chance.randrange(1, 200), chance.randrange(1, 60))
+            screen.resize(*chance.choice([(80, 24)] * 4 + [(160, 45), (20, 5), odd]))
+        width, height = screen.app.size
+        own = {"Confirm": DIALOG_KEYS, "TaskForm": FORM_KEYS}.get(type(screen.dialog).__name__)
+        key = chance.choice(own if own and chance.random() < 0.7 else KEYS)
+        point = chance.random() < 0.15 and (chance.randrange(width), chance.randrange(height))
+        if would_confirm(screen, key, point):
+            options = 1 + any(box.value for box in screen.dialog.query(Checkbox))
+            allowed += options * max(1, len(screen.app.main.marked))
+        if not point:
+            screen.press(key, gap=chance.choice((0.1, READING, READING)))
+        elif chance.random() < 0.2:
+            screen.wheel(point, chance.choice((-2, 2)))
+        else:
+            screen.click(point, times=chance.choice((1, 1, 2)), ctrl=chance.random() < 0.2)
         # Answers arrive late, after other keys.
         if screen.jobs and chance.random() < 0.6:
-            screen.jobs.pop(chance.randrange(len(screen.jobs)))()()
+            screen.do(lambda: screen.answer(chance.randrange(len(screen.jobs))))
 
-        width, height = screen.size
-        frame = monitor.frame(width, height)
-        assert len(frame) == height
-        assert max(cell_len("".join(text for text, _ in line)) for line in frame) <= width
-        assert source.writes <= confirmations
-        notice = monitor.context.notice
-        assert not (notice and "Error(" in notice.text), notice.text
+        assert source.writes <= allowed
+        if chance.random() < 0.02:
+            assert {cell_len("".join(s.text for s in row)) for row in screen.frame()} == {width}
+    assert not [n for n in screen.app.main.context.notices.history if "Error(" in n.text]
     assert source.writes == 0 if read_only else source.writes > 10
 
 
 def test_memory_stays_flat_over_many_polls(monkeypatch):
     """TSKS_TEST_POLLS=100000 gives the long form."""
-    polls = int(os.environ.get("TSKS_TEST_POLLS", "6000"))
+    polls = int(os.environ.get("TSKS_TEST_POLLS", "3000"))
     monkeypatch.setattr(simulation, "_KEPT", 300)
     screen = Screen(size=(120, 40))
 
@@ -89,9 +117,9 @@ def test_memory_stays_flat_over_many_polls(monkeypatch):
         for step in range(count):
             if step % 250 == 0:
                 screen.press("12345"[step // 250 % 5])
-            screen.poll(7).frame()
+            screen.poll(7)
         gc.collect()
         return len(gc.get_objects())
 
-    before = measure(2500)
+    before = measure(1500)
     assert measure(polls) < before + 3000

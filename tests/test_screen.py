@@ -2,11 +2,7 @@
 
 import re
 import stat
-import sys
-import time
-from pathlib import Path
 
-import pyte
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -16,13 +12,15 @@ from tests.support import AWKWARD_TEXTS, HOSTILE_CHARACTERS, HOSTILE_TEXT, tsks_
 from tests.support.evidence import Fixed, ago, reader, running, snapshot, task
 from tests.support.screen import NOW, Screen
 from tsks_tui.cli.connection import Options
-from tsks_tui.domain.errors import UnreachableError
-from tsks_tui.domain.records import Failure, LogEntry, Outcome, Run, Session
+from tsks_tui.diagnosis.verdicts import Step
+from tsks_tui.domain.errors import OutcomeUnknownError, UnreachableError
+from tsks_tui.domain.records import Failure, LogEntry, Outcome, Run, Sample, Session
 from tsks_tui.local import journal
 from tsks_tui.local.private_files import state_folder
 from tsks_tui.sources.demo.source import DemoSource
 from tsks_tui.sources.log import LogCursor, fold
-from tsks_tui.ui.patch import patches
+from tsks_tui.ui.text.findings import STEPS
+from tsks_tui.ui.text.lines import changed_columns
 
 
 def selected(screen):
@@ -44,28 +42,6 @@ def test_filter_problems_and_sort_keep_the_selection_and_say_what_is_hidden():
     screen.press("!").shows("5 of 12 tasks shown", "problems only")
 
 
-def test_keys_meant_for_the_filter_do_not_act():
-    screen = Screen().press("/", "K", "y", "q")
-    screen.monitor.paste("fy")
-    screen.shows("/ Kyqfy", "No task matches").press("escape")
-    screen.monitor.paste("fy")
-    assert not (screen.has_left or screen.monitor.dialog or journal.path().exists())
-
-
-def test_a_dialog_names_its_target_shows_the_sql_and_defaults_to_cancel():
-    screen = Screen().select("stock").press("a")
-    screen.shows("Server demo", "Database Shop", "Sync stock (id 3)", "SET tsksx_active = @active")
-    assert screen.shows("›Cancel").press("enter").poll().source.poll().task(3).active
-    screen.press("a", "tab", "enter").shows("Deactivated Sync stock. Its current run goes on.")
-    entries = journal.path().read_text().splitlines()
-    assert len(entries) == 2 and stat.S_IMODE(journal.path().stat().st_mode) == 0o600
-
-
-def test_a_dialog_that_cannot_be_read_cannot_be_confirmed():
-    screen = Screen(size=(20, 5)).press("a", "y").shows("Too small")
-    assert screen.source.poll().task(4).active
-
-
 def test_the_demo_rolls_back_halts_and_restarts():
     screen = Screen().select("credit").press("K").shows("Running for 10m12s", "MB of log")
     screen.press("y").shows("it is rolling back").poll(100).shows("27% undone")
@@ -77,25 +53,17 @@ def test_writes_are_off_when_paused_stale_or_read_only():
     screen = Screen().press("p", "f").shows("PAUSED", "Writes are off")
     screen = Screen(source := Fixed(snapshot(task()))).press("f")
     source.seen = UnreachableError("The connection was lost.")
-    screen.poll().press("y").shows("STALE", "The connection was lost", "Writes are off")
+    screen.poll().press("y").shows("Writes are off while the data is stale")
+    assert "STALE" in screen.rows[0]
+    screen.press("escape").shows("The connection was lost")
     Screen(DemoSource(read_only=True)).press("f").shows("This session is read-only")
     assert not journal.path().exists()
 
 
 def test_old_data_says_its_age():
     screen = Screen()
-    screen.monitor.context.reading = screen.feed.reading._replace(asked_at=time.monotonic() - 3630)
-    screen.shows("STALE: data is 1h00m old", "The server has not answered")
-
-
-def test_a_held_key_makes_one_request(monkeypatch):
-    screen, asked = Screen(), []
-    monkeypatch.setattr(time, "monotonic", lambda now=time.monotonic(): now)  # noqa: B008
-    monkeypatch.setattr(screen.feed, "refresh", lambda: asked.append(1))
-    screen.press(*"r" * 50)
-    assert len(asked) == 1
-    screen.press(*"f" * 50, *"y" * 50)
-    assert journal.path().read_text().count("sending") == 1
+    screen.elapsed = 3630
+    screen.press("j").shows("STALE: data is 1h00m old", "The server has not answered")
 
 
 def test_the_log_follows_filters_searches_and_pages_back():
@@ -106,7 +74,7 @@ def test_the_log_follows_filters_searches_and_pages_back():
     screen.press("/", *"DIVIDE", "enter").shows("search: DIVIDE")
     assert "2627" not in screen.text
     screen.press("enter").shows("Divide by zero error encountered.").press("y")
-    assert screen.clipboard.startswith("Error 8134")
+    assert screen.app.clipboard.startswith("Error 8134")
 
     screen.press("escape", "escape", "t").shows("Invoice orders ·").press("t", "home")
     oldest = screen.rows[3]
@@ -153,33 +121,6 @@ def test_w_writes_a_private_report_without_sql():
     assert "Northwind" in tsks_here("report", "--demo", "--with-sql").stdout
 
 
-def editor(monkeypatch, old, new):
-    script = f"import sys, pathlib; p = pathlib.Path(sys.argv[1]); p.write_text(p.read_text().replace({old!r}, {new!r}))"  # noqa: E501
-    monkeypatch.setenv("EDIT_SCRIPT", script)
-    monkeypatch.setenv("EDITOR", f'{sys.executable} -c "$EDIT_SCRIPT"')
-
-
-def test_an_edit_that_fails_is_not_lost(monkeypatch):
-    editor(monkeypatch, "interval = 1", "interval = -5")
-    screen = Screen().select("stock").press("e").shows("interval: must be 1 or more")
-    editor(monkeypatch, "interval = -5", "interval = 7")
-    screen.press("y").shows("- interval = 1", "+ interval = 7", "every 7 minutes; next runs")
-    screen.press("end").shows("WHERE tsksx_id IN (3)")
-
-    [stored] = screen.source.read_definitions([3])
-    screen.source._simulation.define(stored._replace(name="renamed meanwhile"))
-    screen.poll().press("y").shows("changed in the database", "Your edit is kept")
-    [draft] = state_folder().glob("task-3-*.toml")
-    assert tsks_here("apply", draft, "--demo", "--yes").stdout.count("+ interval = 7") == 1
-
-
-def test_a_new_task_from_the_editor(monkeypatch):
-    editor(monkeypatch, "New task", "Brand new")
-    screen = Screen().press("n").shows("Add task 13").poll().press("y").shows("Applied: 1 added")
-    screen.poll(1).select("brand").shows("Brand new running")
-    assert list(Path(state_folder()).glob("task-*")) == []
-
-
 class Planted(Fixed):
     """Has the same text wherever text from a database can appear."""
 
@@ -205,7 +146,7 @@ class Planted(Fixed):
 
 TOUR = (
     [], ["enter"], ["2"], ["2", "enter"], ["3"], ["3", "enter"], ["4"], ["4", "enter"], ["5"],
-    ["K"], ["b"], ["f"], ["a", "y"],
+    ["K"], ["b"], ["f"], ["a", "y"], ["e"], ["space", "f"], ["a", "y", "m"],
 )  # fmt: skip
 COMMANDS = (["status"], ["check"], ["log"], ["history"], ["export"], ["report", "--with-sql"])
 
@@ -242,31 +183,97 @@ SPANS = st.tuples(st.text("ab 日▃", max_size=5), st.sampled_from(["", "red"])
 
 
 @given(st.lists(SPANS, max_size=5).map(tuple), st.lists(SPANS, max_size=5).map(tuple))
-def test_patches_turn_any_line_into_any_other(old, new):
-    def painted(*strokes):
-        screen = pyte.Screen(60, 1)
-        for column, spans, erases in strokes:
-            screen.cursor_position(1, column + 1)
-            for text, style in spans:
-                screen.select_graphic_rendition(31 if style else 0)
-                screen.draw(text)
-            screen.select_graphic_rendition(0)
-            if erases:
-                screen.erase_in_line()
-        return [screen.buffer[0][x] for x in range(60)]
+def test_nothing_differs_outside_the_columns_that_are_repainted(old, new):
+    def cells(spans):
+        found = [(c, half, style) for t, style in spans for c in t for half in range(cell_len(c))]
+        return found + [(" ", 0, "")] * (60 - len(found))
 
-    assert painted((0, old, False), *patches(old, new)) == painted((0, new, False))
+    start, end = changed_columns(old, new)
+    assert (cells(old)[:start], cells(old)[end:]) == (cells(new)[:start], cells(new)[end:])
 
 
-def test_a_ticking_clock_costs_one_character():
-    before, after = (((" task ", "bold"), (f" 4m2{n}s  77", "")) for n in (3, 4))
-    assert list(patches(before, after)) == [(10, (("4", ""),), False)]
+@pytest.mark.parametrize("emoji", ["👨‍👩‍👧", "❤️", "👍🏽", "1️⃣", "🏴\U000e0067\U000e0062\U000e007f"])
+def test_an_emoji_takes_the_same_room_on_every_terminal(emoji):
+    seen = snapshot(running(name=f"{emoji} mail", seconds=263), sessions=[reader()])
+    heading, row = Screen(Fixed(seen)).rows[2:4]
+    # Some terminals add up the parts of a joined emoji.
+    column = sum(map(cell_len, row[: row.index("4m23s ") + 5]))
+    assert column == cell_len(row[: row.index("4m23s ") + 5]) == heading.index("TIME") + 4
 
 
-@pytest.mark.parametrize("typed", ["4/daily", "daily", "factory", "3/fy"])
-def test_a_word_typed_in_the_wrong_place_writes_nothing(typed):
-    Screen().press(*typed)
-    assert not journal.path().exists()
+def failed(task_id, seconds):
+    return task(task_id, last_failure=Failure(ago(seconds), 1, "boom"))
+
+
+def test_of_equally_severe_findings_the_newest_is_in_sight():
+    old = (failed(1, 9000), failed(2, 8000))
+    source = Fixed(snapshot(*old, failed(3, 5)))
+    screen = Screen(source)
+    assert "task 3 failed" in screen.rows[2] and "task 2 failed" in screen.rows[3]
+    # Its run is older than the failures, but it has only now become a finding.
+    slow = running(4, seconds=20_000, recent=(Sample(1, True),) * 5, next_run=None)
+    source.seen = snapshot(*old, failed(3, 5), slow, sessions=[reader()])
+    assert "task 4 has run" in screen.poll().rows[2]
+
+
+def test_the_key_that_a_findings_page_advises_works_there():
+    screen = Screen().press("3", "down", "enter").shows("Press b to kill the blocker")
+    screen.press("b").shows("Kill session 57, which blocks Invoice orders?")
+    screen.press("escape", "escape", "up", "4").shows("Import prices · latest")
+
+
+def test_advice_names_the_keys_in_force_and_no_shell_command():
+    assert set(STEPS) == set(Step)
+    screen = Screen(size=(160, 45), keys={"kill_blocker": ["X"]}).shows("Press X to kill")
+    screen.press("3")
+    for _ in range(5):
+        assert not re.search(r"tsks [a-z]", screen.press("down").text)
+
+
+def test_a_failure_stays_until_it_is_dismissed_and_can_be_read_again(monkeypatch):
+    def lose(action):
+        raise OutcomeUnknownError(f"Outcome unknown for {action.task.name}.")
+
+    screen = Screen().select("credit")
+    monkeypatch.setattr(screen.source, "act", lose)
+    screen.press("K", "y", "down", "2", "1").poll(60).shows("Outcome unknown for Credit limits")
+    screen.elapsed += 4
+    screen.press("w").shows("Outcome unknown", "Wrote")
+    screen.select("stock").press("f", "y").shows("for Sync stock", "1 earlier failure too")
+    screen.press("escape").shows("Outcome unknown for Credit limits")
+    assert "Outcome unknown" not in screen.press("escape").text
+    screen.press("m").shows("Outcome unknown for Sync stock", "Wrote", "for Credit limits")
+
+
+def test_folding_the_lower_panes_shows_eighteen_tasks_at_80x24():
+    tasks = (failed(1, 5), *(task(n) for n in range(2, 40)))
+    screen = Screen(Fixed(snapshot(*tasks))).press("z").shows("18 of 39 tasks shown")
+    assert sum(" scheduled " in row for row in screen.rows) == 18
+    screen.press("z").shows("9 of 39 tasks shown", "Runs every 5 minutes")
+
+
+def test_the_scheduler_is_paused_and_resumed():
+    screen = Screen().press("P").shows("Pause the scheduler?", "sp_PauseScheduler")
+    screen.press("y").shows("Paused. Nothing starts").poll(100)
+    screen.shows("scheduler paused", "Press P to resume it")
+    assert screen.source.poll().task(1).last_start <= NOW
+    screen.press("P").shows("3 tasks would run at once: Send queued mail").press("y")
+    screen.poll().shows("Resumed. The scheduler is running")
+    screen.select("mail").press("4").shows("slots during a pause")
+
+
+def test_sql_is_coloured_and_numbered_and_the_line_of_its_own_error_is_marked():
+    def page(sql, message):
+        failure = Failure(ago(5), 8134, message)
+        seen = snapshot(task(sql=sql, last_failure=failure, last_success=False))
+        return Screen(Fixed(seen)).press("enter")
+
+    sql = "/* one\r\ntwo */\r\nSELECT 'three', 1 / 0;"
+    screen = page(sql, "Error 8134, line 3: Divide by zero.").shows("2 two */ › 3 SELECT")
+    assert screen.style_at("two */").italic and screen.style_at("SELECT").color.name == "blue"
+    assert screen.style_at("'three'").color.name == "green"
+    assert "›" not in page(sql, "Error 8134 in Work, line 3: Divide by zero.").text
+    assert "›" not in page(sql + " EXEC (@more);", "Error 8134, line 3: Divide by zero.").text
 
 
 def test_killing_and_deactivating_does_not_say_that_the_run_goes_on():

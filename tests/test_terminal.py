@@ -1,76 +1,138 @@
-"""The demo in Textual's pilot and on a real pseudo-terminal."""
+"""The demo on a real pseudo-terminal."""
 
 import re
+import signal
 import sys
-import time
+from pathlib import Path
+
+import pytest
 
 from tests.support import HOSTILE_TEXT, until
-from tsks_tui.diagnosis import diagnose
-from tsks_tui.local.profiles import Profile
-from tsks_tui.sources.demo.source import DemoSource
-from tsks_tui.ui.app import MonitorApp
-from tsks_tui.ui.feed import Reading
+from tsks_tui.local import journal
+from tsks_tui.local.preferences import preferences_path, remembered_theme
 
 
 def patched(code):
     return (sys.executable, "-c", f"{code}\nimport tsks_tui.__main__")
 
 
-async def test_the_line_api_draws_what_keys_change():
-    source = DemoSource()
-    reading = Reading(diagnose(source.poll()), time.monotonic())
-    app = MonitorApp(source, Profile(), reading, 60, None)
-    async with app.run_test(size=(80, 24)) as pilot:
-
-        def shown():
-            return "\n".join(app.canvas.render_line(y).text for y in range(24))
-
-        assert "›Invoice orders" in shown()
-        await pilot.press("j", "R")
-        assert "Restart Import prices?" in shown()
-        await pilot.press("escape", "question_mark")
-        assert "Force start: run the task once" in shown()
-        await pilot.press("ctrl+c")
-    assert app.return_code == 0
-
-
 def test_resizing_down_to_20x5_and_back(terminal):
     screen = terminal("--demo")
     screen.expect("Invoice orders blocked", "Blocker 57")
     screen.resize(20, 5)
-    screen.expect("›Invo… blocked")
+    screen.expect("›Inv… blocked")
     screen.resize(160, 45)
     screen.expect("USUAL HISTORY", "Old CRM export inactive")
     screen.type("\x03")
     assert screen.exit_code() == 0
 
 
-def test_patched_output_equals_a_whole_repaint(terminal):
+def test_what_was_repainted_in_parts_equals_a_whole_repaint(terminal):
     screen = terminal("--demo", size=(120, 30))
     screen.expect("Blocker 57")
-    screen.type("jj2k3j4jj5\x1b[D?1>>ka")
-    screen.type("xpjjG")
-    screen.expect("PAUSED", "── Sync stock")
-
-    def body():
-        return screen.text().split("\n")[1:]
-
-    patched_screen = body()
-    screen.resize(121, 30)
-    until(lambda: screen.text().count("─ ") and len(body()[0].rstrip()) == 120)
-    screen.resize(120, 30)
-    until(lambda: body() == patched_screen, seconds=20)
-
-
-def test_no_colour_and_an_ascii_terminal(terminal):
-    screen = terminal("--demo", env={"NO_COLOR": "1", "LANG": "C"})
-    screen.expect(">Invoice orders blocked", "CRIT")
-    for keys, text in (("5", "Overlap, up to"), ("K", ">Cancel")):
+    for keys, text in (
+        ("jj2k3j4jj5\x1b[D?1>>ka", "Deactivate"),
+        ("xpjjzz", "PAUSED"),
+        ("G", "── Sync"),
+    ):
         screen.type(keys)
         screen.expect(text)
-    assert screen.output.isascii()
+
+    def body():
+        screen.text()
+        return [[screen.screen.buffer[y][x] for x in range(120)] for y in range(1, 29)]
+
+    in_parts = body()
+    screen.scribble("\x1b[6;1HBroadcast message from root\x1b[K\x1b[12;1H\x1b[K")
+    assert body() != in_parts
+    screen.type("\x0c")
+    until(lambda: body() == in_parts, seconds=20)
+
+
+def test_a_tick_repaints_only_the_column_that_ticks(terminal):
+    screen = terminal("--demo", size=(160, 45))
+    screen.expect("Blocker 57", "q quit")
+    screen.type("/invoice\r")
+    screen.expect("1 of", "filter: invoice", "q quit")
+    seen = len(screen.output)
+    times = set()
+    until(lambda: times.add(re.search(r"(\dm\d\ds) +77", screen.text())[1]) or len(times) > 2)
+    assert b"blocked " + b" " * 4 not in screen.output[seen:]
+
+
+def test_ctrl_z_suspends_and_the_screen_comes_back(terminal):
+    screen = terminal("--demo")
+    screen.expect("Blocker 57")
+    screen.type("\x1a")
+    state = Path(f"/proc/{screen.process.pid}/stat")
+    until(lambda: screen.text() and state.read_text().split()[2] == "T")
+    assert b"\x1b[?1049l" in screen.output
+    screen.scribble("\x1b[2J")
+    screen.process.send_signal(signal.SIGCONT)
+    screen.expect("Blocker 57", "Import prices halted")
+    screen.type("q")
+    assert screen.exit_code() == 0
+
+
+@pytest.mark.parametrize("locale", [{"LANG": "C"}, {"PYTHONIOENCODING": "latin-1"}])
+def test_no_colour_and_a_terminal_without_unicode(terminal, locale):
+    screen = terminal("--demo", env={"NO_COLOR": "1"} | locale)
+    screen.expect(">Invoice orders blocked", "CRIT")
+    tour = (
+        ("5", "Overlap, up to"), ("K", "[ Cancel (Esc) ]"), ("x1\x10", "| Search for commands~"),
+        ("stock", "No matches"), ("\x1b", "TASK STATE"), ("/stock\re", "Edit Sync stock"),
+    )  # fmt: skip
+    for keys, text in tour:
+        screen.type(keys)
+        screen.expect(text)
+        assert "\\u" not in screen.text()
+    screen.expect('warehouse="Gdansk"')
+    assert screen.output.isascii() or not re.search(rb"[\x80-\x9f]", screen.output)
+    assert screen.output.isascii() or "LANG" not in locale
     codes = {c for run in re.findall(rb"\x1b\[([\d;]*)m", screen.output) for c in run.split(b";")}
-    assert codes <= {b"0", b"1", b"2", b"4", b"7", b"39", b"49"}
+    assert codes <= {b"0", b"1", b"2", b"3", b"4", b"7", b"39", b"49"}
+
+
+def test_the_mouse_is_taken_unless_it_is_declined(terminal):
+    def takes_mouse(*arguments):
+        screen = terminal("--demo", *arguments)
+        screen.expect("Blocker 57")
+        return b"\x1b[?1000h" in screen.output
+
+    screen = terminal("--demo")
+    screen.expect("Blocker 57")
+    screen.click("Credit limits    running")
+    screen.expect("── Credit limits")
+    screen.click("3 Health")
+    screen.expect("Broker on")
+    assert not takes_mouse("--no-mouse")
+    preferences_path().parent.mkdir(parents=True)
+    preferences_path().write_text("mouse = false")
+    assert not takes_mouse() and takes_mouse("--mouse")
+
+
+def test_a_theme_from_the_palette_is_remembered(terminal):
+    screen = terminal("--demo", env={"COLORTERM": "truecolor"})
+    screen.expect("Blocker 57")
+    assert b"48;2;" not in screen.output
+    screen.type("\x10theme\r")
+    screen.expect("Search for themes")
+    screen.type("nord\r")
+    until(lambda: screen.text() and remembered_theme() == "nord")
+    again = terminal("--demo", env={"COLORTERM": "truecolor"})
+    again.expect("Blocker 57")
+    assert b"48;2;46;52;64" in again.output
+
+
+def test_bursts_and_pastes_write_nothing_and_a_person_can(terminal):
+    screen = terminal("--demo")
+    screen.expect("Blocker 57")
+    screen.type("okay\rfy\r\x1b[200~okay\x1b[201~/daily\x7f\x7fz\r")
+    screen.expect("filter: daiz")
+    assert not journal.path().exists()
+    screen.type("/\x15stock\ra")
+    screen.confirm("Deactivate Sync stock?")
+    screen.expect("Deactivated Sync stock")
 
 
 def test_escape_sequences_from_a_database_never_reach_the_terminal(terminal):
@@ -83,16 +145,17 @@ def test_escape_sequences_from_a_database_never_reach_the_terminal(terminal):
     screen.expect("a␛[2Jb")
     screen.type("f")
     screen.expect("Force start a␛[2Jb")
+    screen.type("xe")
+    screen.expect("Edit a␛[2Jb", "cannot hold this exactly")
     for sequence in (b"a\x1b[2J", "\x9b".encode(), b"\x1b]0;x", "\u202e".encode()):
         assert sequence not in screen.output
 
 
 def test_a_crash_prints_no_local_variable(terminal):
     code = (
-        "import os\nfrom tsks_tui.ui.monitor import Monitor\n"
-        "def press(self, key):\n    password = "
-        "os.environ['SQLCMDPASSWORD']\n    raise KeyError(1)\n"
-        "Monitor.press = press"
+        "import os\nfrom tsks_tui.ui.views.base import View\n"
+        "def down(self):\n    password = os.environ['SQLCMDPASSWORD']\n    raise KeyError(1)\n"
+        "View.do_down = down"
     )
     screen = terminal("--demo", program=patched(code), env={"SQLCMDPASSWORD": "hunter2"})
     screen.expect("Blocker")
@@ -106,11 +169,52 @@ def test_the_editor_gets_the_terminal_and_gives_it_back(terminal):
     screen = terminal("--demo", env={"EDITOR": editor, "SQLCMDPASSWORD": "hunter2"})
     screen.expect("Blocker")
     screen.type("e")
+    screen.expect("Edit Invoice orders")
+    screen.type("\x0f")
     screen.expect("editing []")
     screen.type("42\r")
-    screen.expect("+ interval = 42")
-    screen.type("y")
+    screen.expect("Runs every 42 minutes")
+    screen.type("\x13")
+    screen.confirm("+ interval = 42")
     screen.expect("Applied: 0 added, 1 changed", "42min")
+
+
+@pytest.mark.parametrize(
+    ("editor", "outcome"),
+    [
+        ("sh -c 'echo editing; read x'", "exited with code"),
+        (
+            """sh -c 'trap "" INT; echo editing; read x; sed -i s/Invoice/Bill/ "$0"'""",
+            "Bill orders",
+        ),
+    ],
+)
+def test_ctrl_c_in_the_editor_is_the_editors(terminal, editor, outcome):
+    screen = terminal("--demo", env={"EDITOR": editor})
+    screen.expect("Blocker")
+    screen.type("e")
+    screen.expect("Edit Invoice orders")
+    screen.type("\x0f")
+    screen.expect("editing")
+    screen.type("\x03")
+    screen.type("\r")
+    screen.expect(outcome)
+    screen.type("\x1b")
+    screen.expect("Blocker 57")
+    assert screen.process.poll() is None and b"Traceback" not in screen.output
+
+
+def test_a_draft_outlives_ctrl_c(terminal):
+    screen = terminal("--demo")
+    screen.expect("Blocker")
+    screen.type("nNightly backup")
+    screen.expect("Nightly backup")
+    screen.type("\x03")
+    assert screen.exit_code() == 0
+    again = terminal("--demo")
+    again.expect("Blocker")
+    again.type("n")
+    again.expect("Nightly backup", "your earlier draft")
 
 
 def test_commands_ask_on_a_terminal_and_default_to_no(terminal):

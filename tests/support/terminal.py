@@ -8,10 +8,12 @@ import signal
 import struct
 import subprocess
 import termios
+import time
 
 import pyte
 
 from tests.support import TSKS, until
+from tsks_tui.ui.input_order import PAUSE_SECONDS
 
 
 class Terminal:
@@ -55,6 +57,22 @@ class Terminal:
 
     def type(self, keys):
         os.write(self.fd, keys.encode())
+
+    def confirm(self, *texts, keys="y"):
+        """Reads a dialog for as long as the monitor wants, then agrees."""
+        self.expect(*texts, "Cancel")
+        time.sleep(PAUSE_SECONDS * 1.5)
+        self.type(keys)
+
+    def click(self, text):
+        self.expect(" ".join(text.split()))
+        y, row = next((y, row) for y, row in enumerate(self.screen.display) if text in row)
+        place = f"\x1b[<0;{row.index(text) + 2};{y + 1}"
+        self.type(f"{place}M{place}m")
+
+    def scribble(self, text):
+        """As another program would, behind the monitor's back."""
+        self._stream.feed(text.encode())
 
     def exit_code(self, seconds=30):
         until(lambda: self.text() and self.process.poll() is not None, seconds)

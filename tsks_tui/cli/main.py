@@ -62,9 +62,13 @@ class _Commands(click.Group):
     "--interval", type=click.FloatRange(0.1, 60), default=1.0, metavar="SECONDS",
     help="How often the monitor refreshes. Default 1.",
 )  # fmt: skip
+@click.option(
+    "--mouse/--no-mouse", default=None,
+    help="Whether the monitor takes the mouse. It does by default.",
+)  # fmt: skip
 @click.version_option(__version__, "--version", prog_name="tsks", message="%(prog)s %(version)s")
 @connection_options
-def tsks(options: Options, interval: float) -> None:
+def tsks(options: Options, interval: float, mouse: bool | None) -> None:
     """Run and watch scheduled tasks inside one SQL Server database.
 
     With no command, opens the live monitor.
@@ -72,7 +76,7 @@ def tsks(options: Options, interval: float) -> None:
     if click.get_current_context().invoked_subcommand is None:
         from tsks_tui.cli.monitor import open_monitor
 
-        open_monitor(options, interval)
+        open_monitor(options, interval, mouse)
 
 
 @tsks.command(epilog='\b\nExample, in ~/.bashrc:\n  eval "$(tsks completion bash)"')

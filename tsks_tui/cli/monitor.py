@@ -10,11 +10,13 @@ from tsks_tui.cli.output import progress
 from tsks_tui.diagnosis import diagnose
 from tsks_tui.diagnosis.verdicts import Diagnosis
 from tsks_tui.domain.errors import OutcomeUnknownError, TsksError
+from tsks_tui.local.preferences import load_preferences, preferences_path
 from tsks_tui.local.profiles import Profile
 from tsks_tui.sources.protocol import Source
 
 
-def open_monitor(options: Options, interval: float) -> None:
+def open_monitor(options: Options, interval: float, mouse: bool | None) -> None:
+    preferences = load_preferences()
     profile, source = options.profile(), options.source()
     first: Future[Diagnosis] = Future()
 
@@ -35,15 +37,21 @@ def open_monitor(options: Options, interval: float) -> None:
     # Textual loads while the server answers.
     Thread(target=connect, daemon=True).start()
     from tsks_tui.ui.app import MonitorApp
-    from tsks_tui.ui.feed import Reading
+    from tsks_tui.ui.feed import Feed, Reading
+    from tsks_tui.ui.keymap import Keymap
+    from tsks_tui.ui.terminal import fit_output_to_locale
 
+    try:
+        keys = Keymap(preferences.keys)
+    except ValueError as error:
+        raise TsksError(f"{preferences_path()}: [keys] {error}") from None
     with progress("Connecting"):
         reading = Reading(first.result(), time.monotonic())
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise TsksError("The monitor needs a terminal. In a script, use tsks status or tsks check.")
-    app = MonitorApp(source, profile, reading, interval, switch_to)
-    # Without the mouse, selecting text works as usual and moving it sends nothing.
-    app.run(mouse=False)
-    if app.monitor.awaits_answer:
+    fit_output_to_locale()
+    app = MonitorApp(Feed(source, reading, interval), profile, keys, switch_to)
+    app.run(mouse=preferences.mouse if mouse is None else mouse)
+    if app.main.context.awaits_answer:
         raise OutcomeUnknownError("A write had not been answered yet, so its outcome is unknown.")
     sys.exit(app.return_code)

@@ -4,165 +4,198 @@ import asyncio
 import os
 import signal
 import threading
-import time
 import traceback
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING, ClassVar
 
 from rich.text import Text
 from textual import events
-from textual.app import App, ComposeResult, SystemCommand
-from textual.screen import Screen
+from textual.app import App
+from textual.theme import Theme
 
 from tsks_tui.diagnosis import diagnose
 from tsks_tui.display.terminal import visible_lines
 from tsks_tui.domain.errors import TsksError
-from tsks_tui.local.profiles import Profile, load_profiles
+from tsks_tui.local.preferences import remember_theme, remembered_theme
+from tsks_tui.local.profiles import Profile
 from tsks_tui.sources.protocol import Source
-from tsks_tui.ui.canvas import Canvas
-from tsks_tui.ui.context import Context
+from tsks_tui.ui.commands import Scope, bindings
+from tsks_tui.ui.context import Context, Job
 from tsks_tui.ui.feed import Feed, Reading
-from tsks_tui.ui.monitor import Monitor
+from tsks_tui.ui.input_order import InputOrder
+from tsks_tui.ui.keymap import Keymap
+from tsks_tui.ui.notices import Notices
+from tsks_tui.ui.screens.main import MainScreen
+from tsks_tui.ui.terminal import with_terminal
+from tsks_tui.ui.text.lines import harmless
+from tsks_tui.ui.themes import TERMINAL, ansi_colours
 
-_COMMANDS = {
-    "Tasks": "1", "Log": "2", "Health": "3", "History": "4", "Timeline": "5",
-    "New task": "n", "Write a report": "w", "Help": "?", "Quit": "q",
-}  # fmt: skip
+if TYPE_CHECKING:
+    from textual.command import Provider
+
+_ORDERED = (events.Key, events.Paste, events.MouseDown, events.MouseUp)
 
 
-class MonitorApp(App[None]):
+def _palette_commands() -> type["Provider"]:
+    from tsks_tui.ui.palette import Commands
+
+    return Commands
+
+
+class MonitorApp(App[None], inherit_bindings=False):
     CSS_PATH = "app.tcss"
     TITLE = "tsks"
+    BINDINGS = bindings(Scope.APP)
+    COMMANDS: ClassVar = {_palette_commands}
+    SUSPENDED_SCREEN_CLASS = "-screen-suspended"
+    ALLOW_SELECT = False
 
     def __init__(
-        self, source: Source, profile: Profile, reading: Reading, interval: float,
-        open_profile: Callable[[Profile], Source],
-    ) -> None:  # fmt: skip
-        super().__init__()
-        # The terminal's own colours suit light and dark alike.
-        self.theme = "ansi-dark"
-        self._open_profile = open_profile
+        self, feed: Feed, profile: Profile, keys: Keymap, open_profile: Callable[[Profile], Source]
+    ) -> None:
+        # Or else NO_COLOR would give shades of grey.
+        super().__init__(ansi_color=True if os.environ.get("NO_COLOR") else None)
+        self.animation_level = "none"
+        self.register_theme(TERMINAL)
+        chosen = "" if self.no_color else remembered_theme()
+        self.theme = self._remembered = chosen if chosen in self.available_themes else TERMINAL.name
+        self._keys, self._open_profile = keys, open_profile
+        self.inputs = InputOrder(self, self._handle)
+        self._notices = Notices(feed.clock, lambda: self.main.context.diagnosis.snapshot.taken_at)
         self._reading_waits = False
         self._age_timer: asyncio.TimerHandle | None = None
         self._has_terminal = os.isatty(0)
-        self.monitor = self._monitor_for(source, profile, reading, interval)
-        self.canvas = Canvas(lambda width, height: self.monitor.frame(width, height))
+        self.main = MainScreen(self._context_for(feed, profile))
 
-    def _monitor_for(
-        self, source: Source, profile: Profile, reading: Reading, interval: float
-    ) -> Monitor:
-        return Monitor(Context(self, Feed(source, reading, interval, self._announce), profile))
+    def _context_for(self, feed: Feed, profile: Profile) -> Context:
+        return Context(feed, profile, self._keys, self._notices, self.inputs, self.in_background)
 
-    def compose(self) -> ComposeResult:
-        yield self.canvas
+    def get_default_screen(self) -> MainScreen:
+        return self.main
 
     def on_mount(self) -> None:
-        self.monitor.context.feed.start()
+        if self._keys.changes:
+            self.set_keymap(self._keys.changes)
+        self.theme_changed_signal.subscribe(self, self._use_theme)
+        self._use_theme(self.current_theme)
+        self.app_resume_signal.subscribe(self, lambda _: self.do_redraw())
+        self.main.context.feed.start(self._announce)
         self._arm_age_timer()
         if self._has_terminal and os.name == "posix":
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.exit)
 
     def on_unmount(self) -> None:
-        self.monitor.context.feed.stop()
+        self.main.context.feed.stop()
         if self._age_timer:
             self._age_timer.cancel()
+
+    def _use_theme(self, theme: Theme) -> None:
+        if not theme.ansi:
+            self.ansi_theme_dark = self.ansi_theme_light = ansi_colours(self.get_css_variables())
+            self.refresh_css(animate=False)
+        if theme.name != self._remembered:
+            self._remembered = theme.name
+            try:
+                remember_theme(theme.name)
+            except OSError as error:
+                self._notices.fail(f"The theme could not be remembered: {error}")
 
     def _announce(self) -> None:
         if not self._reading_waits:
             self._reading_waits = True
-            self.post_message(events.Callback(self._show_reading))
+            self.call_later(self._show_reading)
 
-    async def _show_reading(self) -> None:
+    def _show_reading(self) -> None:
         self._reading_waits = False
-        self.monitor.take_reading()
+        self.main.take_reading()
         self._tick()
 
     def _tick(self) -> None:
         if self._has_terminal and not os.isatty(0):
             # The terminal is gone and no SIGHUP came. Exiting closes the connections.
             os._exit(1)
-        self.canvas.redraw()
+        self.main.redraw()
         self._arm_age_timer()
 
     def _arm_age_timer(self) -> None:
         """Fires only when no reading comes, to keep the data's age true."""
         if self._age_timer:
             self._age_timer.cancel()
-        age = self.monitor.context.age
+        age = self.main.context.age
         delay = 1.5 - age if age < 1 else 1 - age % 1
-        self._age_timer = asyncio.get_running_loop().call_later(delay, self.call_next, self._tick)
+        self._age_timer = asyncio.get_running_loop().call_later(delay, self.call_later, self._tick)
 
     async def on_event(self, event: events.Event) -> None:
-        """Keys are handled as they come, so none can slip past a dialog or the filter box."""
-        if isinstance(event, events.Key) and event.key == "ctrl+c":
-            self.exit()
-        elif not isinstance(event, events.Key | events.Paste) or len(self.screen_stack) > 1:
+        if not isinstance(event, _ORDERED) or event.is_forwarded:
             await super().on_event(event)
-        elif isinstance(event, events.Paste):
-            self.monitor.paste(event.text)
-            self.canvas.redraw()
-        elif event.key == "ctrl+p" and not self.monitor.dialog:
-            self.action_command_palette()
+        elif isinstance(event, events.Key) and event.key == "ctrl+c":
+            self.exit()
         else:
-            self._press(event.character if event.character and event.is_printable else event.key)
+            await self.inputs.take(event)
 
-    def _press(self, key: str) -> None:
-        self.monitor.press(key)
-        self.canvas.redraw()
+    async def _handle(self, event: events.Event) -> None:
+        if isinstance(event, events.Paste):
+            event.text = harmless(event.text)
+        await super().on_event(event)
 
-    def in_background(self, work: Callable[[], Callable[[], None]]) -> None:
+    def in_background(self, job: Job) -> None:
         def run() -> None:
-            finish = work()
+            finish = job()
+            # The app may have ended meanwhile.
+            with suppress(RuntimeError):
+                self.call_later(show, finish)
 
-            async def show() -> None:
-                finish()
-                self.canvas.redraw()
-
-            self.post_message(events.Callback(show))
+        def show(finish: Callable[[], None]) -> None:
+            finish()
+            self.main.redraw()
 
         # Textual's own workers would keep the process alive behind a call that hangs.
         threading.Thread(target=run, name="tsks-call", daemon=True).start()
 
-    def leave(self) -> None:
-        self.exit()
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        # Textual binds its own key for the palette; the table has the one that counts.
+        if action == "command_palette":
+            return False
+        # In a text area, Ctrl-Z is undo.
+        return parameters[:1] != ("suspend",) or not hasattr(self.focused, "undo")
 
-    def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
-        try:
-            profiles = load_profiles()
-        except (TsksError, OSError) as error:
-            profiles = {}
-            self.monitor.context.tell(str(error), good=False)
-        for name, profile in profiles.items():
-            yield SystemCommand(f"Switch to profile {name}", "", partial(self._switch, profile))
-        for title, key in _COMMANDS.items():
-            yield SystemCommand(title, f"Key {key}", partial(self._press, key))
+    def action_command(self, name: str, shown: bool = False) -> None:
+        getattr(self, f"do_{name}")()
 
-    def _switch(self, profile: Profile) -> None:
+    def do_redraw(self) -> None:
+        self.main.redraw()
+        self.refresh(layout=True)
+
+    def do_suspend(self) -> None:
+        self.action_suspend_process()
+
+    def switch_profile(self, profile: Profile) -> None:
         """The old connection stays on the screen until the new one has answered."""
-        monitor, context = self.monitor, self.monitor.context
-        # It may ask for a password, or run a command that does.
-        with self.suspend():
-            try:
-                source: Source | Exception = self._open_profile(profile)
-            except (TsksError, EOFError) as error:
-                source = error
-        if isinstance(source, Exception):
-            context.tell(str(source) or "No password was given.", good=False)
-            self.canvas.redraw()
-            return
+        context, notices = self.main.context, self._notices
+        clock = context.feed.clock
 
         def connected(reading: Reading) -> None:
-            if self.monitor is not monitor or monitor.dialog or monitor.awaits_answer:
+            is_busy = len(self.screen_stack) > 1 or context.awaits_answer
+            if is_busy or self.main.context is not context:
                 source.release()
-                context.tell(f"Did not switch to {profile.name} in the middle of a write.", False)
+                notices.fail(f"Did not switch to {profile.name} in the middle of a write.")
                 return
             context.feed.stop()
-            self.monitor = self._monitor_for(source, profile, reading, context.feed.interval)
-            self.monitor.context.feed.start()
+            notices.clear()
+            feed = Feed(source, reading, context.feed.interval, clock)
+            self.main.connect(self._context_for(feed, profile))
+            feed.start(self._announce)
 
-        context.tell(f"Connecting to {profile.name}…")
-        context.call(lambda: Reading(diagnose(source.poll()), time.monotonic()), connected)
-        self.canvas.redraw()
+        try:
+            # It may ask for a password, or run a command that does.
+            source = with_terminal(self, lambda: self._open_profile(profile), interruptible=True)
+        except (TsksError, EOFError, KeyboardInterrupt) as error:
+            notices.fail(str(error) or "No password was given.")
+        else:
+            notices.progress(f"Connecting to {profile.name}…")
+            context.call(lambda: Reading(diagnose(source.poll()), clock()), connected)
+        self.main.redraw()
 
     def _fatal_error(self) -> None:
         """Textual's own crash report prints local variables, which could hold anything."""

@@ -1,45 +1,33 @@
 """What views and dialogs may use of the running monitor."""
 
-import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager
-from typing import NamedTuple, Protocol, TypeVar
+from typing import TypeVar
 
 from tsks_tui.diagnosis.verdicts import Diagnosis
 from tsks_tui.domain.errors import TsksError
 from tsks_tui.local.profiles import Profile
 from tsks_tui.ui.feed import Feed
+from tsks_tui.ui.input_order import InputOrder
+from tsks_tui.ui.keymap import Keymap
+from tsks_tui.ui.notices import Notices
 
 T = TypeVar("T")
+# Runs on another thread, and returns what is then to be done on the screen's.
+Job = Callable[[], Callable[[], None]]
 _STALE_SECONDS = 5
-_NOTICE_SECONDS = 30
-
-
-class Host(Protocol):
-    """The terminal application."""
-
-    def in_background(self, work: Callable[[], Callable[[], None]]) -> None:
-        """Runs `work` on another thread, then what it returns on this one, and redraws."""
-
-    def copy_to_clipboard(self, text: str) -> None: ...
-
-    def suspend(self) -> AbstractContextManager[None]: ...
-
-    def leave(self) -> None: ...
-
-
-class Notice(NamedTuple):
-    text: str
-    style: str
-    until: float
 
 
 class Context:
-    def __init__(self, host: Host, feed: Feed, profile: Profile) -> None:
-        self.host, self.feed, self.source, self.profile = host, feed, feed.source, profile
+    def __init__(
+        self, feed: Feed, profile: Profile, keys: Keymap, notices: Notices, inputs: InputOrder,
+        in_background: Callable[[Job], None],
+    ) -> None:  # fmt: skip
+        self.feed, self.source, self.profile = feed, feed.source, profile
+        self.keys, self.notices, self.inputs = keys, notices, inputs
+        self._in_background = in_background
         # What is on the screen. Keys act on this, not on a newer reading that nobody has seen.
         self.reading = feed.reading
-        self.notice: Notice | None = None
+        self.awaits_answer = False
 
     @property
     def diagnosis(self) -> Diagnosis:
@@ -47,7 +35,7 @@ class Context:
 
     @property
     def age(self) -> float:
-        return time.monotonic() - self.reading.asked_at
+        return self.feed.clock() - self.reading.asked_at
 
     @property
     def is_stale(self) -> bool:
@@ -57,24 +45,27 @@ class Context:
     def is_live(self) -> bool:
         return not (self.feed.paused or self.is_stale)
 
-    def require_writes(self) -> None:
+    @property
+    def why_no_writes(self) -> str | None:
         if self.source.read_only:
-            raise TsksError("This session is read-only.")
+            return "This session is read-only."
         if self.feed.paused:
-            raise TsksError("Writes are off while the monitor is paused. Press p to go on.")
+            return (
+                f"Writes are off while the monitor is paused. Press {self.keys['pause']} to go on."
+            )
         if self.is_stale:
-            raise TsksError("Writes are off while the data is stale.")
+            return "Writes are off while the data is stale."
+        return "The last write has not been answered yet." if self.awaits_answer else None
 
-    def tell(self, text: str, good: bool = True) -> None:
-        """Bad news stays until a key is pressed."""
-        until = time.monotonic() + _NOTICE_SECONDS if good else float("inf")
-        self.notice = Notice(text, "bold" if good else "bold red", until)
+    def require_writes(self) -> None:
+        if reason := self.why_no_writes:
+            raise TsksError(reason)
 
     def call(
         self,
         work: Callable[[], T],
-        then: Callable[[T], None],
-        failed: Callable[[str], None] | None = None,
+        then: Callable[[T], object],
+        failed: Callable[[str], object] | None = None,
     ) -> None:
         """Does what may wait for the server in the background."""
 
@@ -83,10 +74,16 @@ class Context:
                 result = work()
             except Exception as error:
                 text = str(error) if isinstance(error, TsksError | OSError) else repr(error)
-                return lambda: failed(text) if failed else self.tell(text, good=False)
+                return lambda: finish(failed or self.notices.fail, text)
             finally:
                 if self.feed.paused and not self.reading.gave_up:
                     self.source.release()
-            return lambda: then(result)
+            return lambda: finish(then, result)
 
-        self.host.in_background(job)
+        def finish(use: Callable[..., object], answer: object) -> None:
+            try:
+                use(answer)
+            except (TsksError, OSError) as error:
+                self.notices.fail(str(error))
+
+        self._in_background(job)

@@ -26,16 +26,18 @@ class Feed:
     """Only the latest reading is kept, so a busy or suspended screen builds up no backlog."""
 
     def __init__(
-        self, source: Source, reading: Reading, interval: float, announce: Callable[[], None]
-    ) -> None:
-        self.source, self.reading, self.interval = source, reading, interval
+        self, source: Source, reading: Reading, interval: float,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:  # fmt: skip
+        self.source, self.reading, self.interval, self.clock = source, reading, interval, clock
         self.paused = False
-        self._announce = announce
+        self._announce: Callable[[], None] = lambda: None
         self._wake = threading.Event()
         self._stopped = False
         self._failures = 0
 
-    def start(self) -> None:
+    def start(self, announce: Callable[[], None]) -> None:
+        self._announce = announce
         threading.Thread(target=self._run, name="tsks-feed", daemon=True).start()
 
     def stop(self) -> None:
@@ -60,7 +62,7 @@ class Feed:
             self.refresh()
 
     def poll(self) -> None:
-        asked_at = time.monotonic()
+        asked_at = self.clock()
         try:
             self.reading, self._failures = Reading(diagnose(self.source.poll()), asked_at), 0
         except Exception as error:
@@ -77,7 +79,7 @@ class Feed:
             return None
         if self._failures:
             return min(_LONGEST_BACK_OFF, 0.25 * 2.0 ** min(self._failures, 10))
-        spent = time.monotonic() - self.reading.asked_at
+        spent = self.clock() - self.reading.asked_at
         # A struggling server gets a breather between polls.
         return max(self.interval - spent, self.interval / 10)
 

@@ -1,75 +1,153 @@
-"""From a key to a confirmed, performed and reported write."""
+"""The commands that write: when each applies, and what it opens."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-from tsks_tui.actions.perform import Result, perform
-from tsks_tui.actions.propose import propose
-from tsks_tui.diagnosis.verdicts import Status
-from tsks_tui.display import styles
+from tsks_tui.diagnosis.verdicts import State, Status
 from tsks_tui.domain.errors import TsksError
-from tsks_tui.sources.protocol import Verb
+from tsks_tui.domain.fields import Definition
+from tsks_tui.domain.records import Installation
+from tsks_tui.sources.protocol import Order, Verb
 from tsks_tui.ui.context import Context
-from tsks_tui.ui.dialog import Dialog
-from tsks_tui.ui.lines import BLANK, Line, code_lines, fact, line
 
+if TYPE_CHECKING:
+    from textual.widget import AwaitMount
 
-def fact_lines(facts: Iterable[tuple[str, str]], width: int) -> list[Line]:
-    return [
-        part
-        for label, text in facts
-        for part in fact(width, label, text, "bold red" if label == "Beware" else "")
-    ]
+    from tsks_tui.ui.screens.main import MainScreen
 
-
-def sql_lines(sql: str, width: int) -> list[Line]:
-    return [BLANK, *(line(width, (f" {part}", styles.SQL)) for part in code_lines(sql, width - 1))]
+# What a task must be like for the command to apply to it.
+_NEEDS: dict[str, Callable[[Status], object]] = {
+    "kill_blocker": lambda status: status.chain or status.predecessor,
+    "kill": lambda s: (s.session or s.candidates) and s.state is not State.ROLLING_BACK,
+    "force": lambda status: not status.task.deleted and status.state is not State.ROLLING_BACK,
+    **dict.fromkeys(
+        ("deactivate", "activate", "restart", "edit", "duplicate"), lambda s: not s.task.deleted
+    ),
+}
+_ORDERS = ("pause_scheduler", "resume_scheduler", "repair")
 
 
 class Writes:
-    """One write at a time."""
+    """The dialogs and the form are loaded on first use."""
 
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        self.in_flight = False
+    def __init__(self, context: Context, screen: "MainScreen") -> None:
+        self._context, self._screen = context, screen
 
-    def require_ready(self) -> None:
-        self._context.require_writes()
-        if self.in_flight:
-            raise TsksError("The last write has not been answered yet.")
+    def _chosen(self) -> list[Status]:
+        selected = self._screen.selected
+        return self._screen.marked or ([selected] if selected else [])
 
-    def send(self, write: Callable[[], Result]) -> None:
-        # Checked again, since the link may have failed while the dialog was open.
-        self.require_ready()
-        self.in_flight = True
-        self._context.tell("Sending…")
-        self._context.call(write, self._answered, lambda text: self._answered(Result(False, text)))
+    def offers(self, name: str) -> bool:
+        """Of two commands with one key, whether it is this one's turn."""
+        if name in ("activate", "deactivate"):
+            return any(status.task.active for status in self._chosen()) == (name == "deactivate")
+        if name in _ORDERS[:2]:
+            return bool(self._context.diagnosis.snapshot.broker.paused) == (name != _ORDERS[0])
+        return True
 
-    def _answered(self, result: Result) -> None:
-        self.in_flight = False
-        self._context.tell(result.message, result.succeeded)
-        self._context.feed.refresh()
+    def applies(self, name: str) -> bool:
+        if name in _NEEDS:
+            is_possible = any(map(_NEEDS[name], self._chosen()))
+        elif name in _ORDERS:
+            is_possible = self._context.diagnosis.snapshot.installation is Installation.NATIVE
+        elif name != "new":
+            return True
+        else:
+            is_possible = True
+        return is_possible and not self._context.why_no_writes
 
-    def ask(self, status: Status, verb: Verb) -> Dialog:
-        self.require_ready()
-        source, snapshot = self._context.source, self._context.diagnosis.snapshot
-        proposal = propose(self._context.diagnosis, status, verb)
-        # With several candidates, the SPID that is typed picks one of these.
-        sessions = proposal.candidates or (proposal.action.session,)
-        sql = "\n\n".join(source.describe(proposal.action._replace(session=s)) for s in sessions)
+    def _selected(self) -> Status:
+        if status := self._screen.selected:
+            return status
+        keys = self._context.keys
+        raise TsksError(f"No task is selected here. Press {keys['tasks']} for the tasks.")
 
-        def confirm(dialog: Dialog) -> None:
-            action = proposal.aimed_at(int(dialog.typed) if dialog.typed else None)
-            self.send(
-                lambda: perform(
-                    source, snapshot.server, snapshot.database, action, dialog.option_on
-                )
+    async def _ask(self, verb: Verb) -> None:
+        from tsks_tui.ui import questions
+        from tsks_tui.ui.screens.confirm import Confirm
+
+        context, screen = self._context, self._screen
+        context.require_writes()
+        if screen.marked and verb is Verb.KILL_BLOCKER:
+            raise TsksError(
+                f"Blockers are killed one by one. {context.keys['back']} clears the marks."
             )
+        if screen.marked:
+            question = questions.about_several(
+                context, screen.marked, verb, screen.tasks.marks.clear
+            )
+        else:
+            question = questions.about_task(context, self._selected(), verb)
+        await screen.app.push_screen(Confirm(context, question))
 
-        return Dialog(
-            proposal.title,
-            lambda width: fact_lines(proposal.facts, width) + sql_lines(sql, width),
-            proposal.action.verb.capitalize(),
-            confirm,
-            option="Deactivate it too" if proposal.offers_deactivation else None,
-            asks_spid=bool(proposal.candidates),
-        )
+    async def do_force(self) -> None:
+        await self._ask(Verb.START)
+
+    async def do_deactivate(self) -> None:
+        await self._ask(Verb.DEACTIVATE)
+
+    async def do_activate(self) -> None:
+        await self._ask(Verb.ACTIVATE)
+
+    async def do_restart(self) -> None:
+        await self._ask(Verb.RESTART)
+
+    async def do_kill(self) -> None:
+        await self._ask(Verb.KILL)
+
+    async def do_kill_blocker(self) -> None:
+        await self._ask(Verb.KILL_BLOCKER)
+
+    async def _order(self, order: Order) -> None:
+        from tsks_tui.ui import questions
+        from tsks_tui.ui.screens.confirm import Confirm
+
+        self._context.require_writes()
+        question = questions.about_scheduler(self._context, order)
+        await self._screen.app.push_screen(Confirm(self._context, question))
+
+    async def do_pause_scheduler(self) -> None:
+        await self._order(Order.PAUSE)
+
+    async def do_resume_scheduler(self) -> None:
+        await self._order(Order.RESUME)
+
+    async def do_repair(self) -> None:
+        await self._order(Order.REPAIR)
+
+    async def do_new(self) -> None:
+        self._context.require_writes()
+        await self._open_form(None, is_new=True)
+
+    async def do_edit(self) -> None:
+        if self._context.diagnosis.statuses:
+            self._read_then_open(is_new=False)
+        else:
+            await self.do_new()
+
+    def do_duplicate(self) -> None:
+        self._read_then_open(is_new=True)
+
+    def _read_then_open(self, is_new: bool) -> None:
+        context, app = self._context, self._screen.app
+        context.require_writes()
+        task_id, key = self._selected().task.id, context.inputs.key
+
+        def loaded(found: list[Definition]) -> None:
+            # A form must not spring up over whatever the person has gone on to do.
+            if context.inputs.key not in (key, None) or self._screen.context is not context:
+                return
+            context.notices.clear()
+            if not found:
+                raise TsksError(f"Task {task_id} has been deleted.")
+            if app.screen is self._screen and self._screen.view.task_id == task_id:
+                self._open_form(found[0], is_new)
+
+        context.notices.progress("Reading the task…")
+        context.call(lambda: context.source.read_definitions([task_id]), loaded)
+
+    def _open_form(self, task: Definition | None, is_new: bool) -> "AwaitMount":
+        from tsks_tui.ui.screens.form import TaskForm
+
+        form = TaskForm(self._context, task, is_new, self._screen.tasks.select)
+        return self._screen.app.push_screen(form)

@@ -1,1 +1,1 @@
-"""One module per view."""
+"""The five views, and the pages that they open."""

@@ -1,78 +1,36 @@
-"""What views have in common: a selection that follows its row, and scrolling."""
+"""What views have in common."""
 
-from collections.abc import Callable, Hashable, Sequence
-from typing import Generic, TypeVar
+from collections.abc import Callable, Sequence
+from typing import ClassVar
 
-from tsks_tui.ui.lines import Line, rule
+from textual.app import ComposeResult
+from textual.widget import Widget
 
-Key = TypeVar("Key", bound=Hashable)
-Hints = tuple[tuple[str, str], ...]
+from tsks_tui.ui.context import Context
+from tsks_tui.ui.task_list import TaskList
+from tsks_tui.ui.text.lines import Line, rule
+from tsks_tui.ui.widgets.lines import Lines
+from tsks_tui.ui.widgets.scrolling import Rows, Scrolling
+
 _FAR = 10**9
 
 
-def movement(key: str, page: int) -> int | None:
-    steps = {"down": 1, "j": 1, "up": -1, "k": -1, "pagedown": page, "pageup": -page}
-    return (steps | {"end": _FAR, "G": _FAR, "home": -_FAR, "g": -_FAR}).get(key)
+class View(Widget):
+    """A method do_<name> makes the command of that name apply here."""
 
+    # Its name in the table of commands.
+    kind: ClassVar[str]
+    shows_marks = False
+    filter_hint = ""
 
-class Cursor(Generic[Key]):
-    """Selects by key, so that rows can come, go and change places under it."""
-
-    def __init__(self) -> None:
-        self.keys: Sequence[Key] = ()
-        self.key: Key | None = None
-        self.index = self._top = 0
-        self._page = 10
-
-    def set_keys(self, keys: Sequence[Key]) -> None:
-        self.keys, before = keys, self.index
-        found = self.key is not None and self.key in keys
-        self.go_to(keys.index(self.key) if found else self.index)
-        self._top += self.index - before if self._top else 0
-
-    def go_to(self, index: int) -> None:
-        self.index = max(0, min(index, len(self.keys) - 1))
-        self.key = self.keys[self.index] if self.keys else None
-
-    def press(self, key: str) -> bool:
-        if step := movement(key, self._page):
-            self.go_to(self.index + step)
-        return step is not None
-
-    def window(self, height: int) -> range:
-        """The rows to show. It moves half a page at a time, so that most keys repaint two rows."""
-        self._page = height = max(1, height)
-        if not self._top <= self.index < self._top + height:
-            self._top = self.index - height // 2
-        self._top = max(0, min(self._top, len(self.keys) - height))
-        return range(self._top, min(self._top + height, len(self.keys)))
-
-
-class Scroll:
-    def __init__(self) -> None:
-        self._top, self._page = 0, 10
-
-    def press(self, key: str) -> bool:
-        self._top = max(0, self._top + ((step := movement(key, self._page)) or 0))
-        return step is not None
-
-    def window(self, lines: Sequence[Line], height: int) -> list[Line]:
-        self._page = max(1, height)
-        self._top = max(0, min(self._top, len(lines) - height))
-        return list(lines[self._top : self._top + height])
-
-    def position(self, total: int, height: int) -> str:
-        if total <= height:
-            return ""
-        return f"↑↓ lines {self._top + 1:,}-{min(total, self._top + height):,} of {total:,}"
-
-
-class View:
-    title = ""
+    def __init__(self, context: Context, body: Scrolling) -> None:
+        super().__init__()
+        self.context, self.body = context, body
+        self.parts: list[Lines] = [body]
 
     @property
-    def query(self) -> str | None:
-        """The filter text, in a view that has one."""
+    def filter_text(self) -> str | None:
+        """None in a view that has no filter."""
         return None
 
     @property
@@ -80,18 +38,19 @@ class View:
         """The task that the action keys apply to."""
         return None
 
-    def lines(self, width: int, height: int) -> list[Line]:
-        raise NotImplementedError
+    def compose(self) -> ComposeResult:
+        yield from self.parts
 
-    def hints(self) -> Hints:
-        return (("Esc", "back"),)
-
-    def press(self, key: str) -> bool:
-        """Whether the key meant something here."""
-        return False
+    def redraw(self) -> None:
+        for part in self.parts:
+            part.redraw()
 
     def search(self, text: str, final: bool) -> None:
         """The filter text has changed."""
+
+    def clear(self) -> bool:
+        """Drops marks or filters, and says whether there were any."""
+        return False
 
     def update(self) -> None:
         """There is a new reading, or the view has just come to the front."""
@@ -106,33 +65,107 @@ class View:
         """What gives the text to copy. It may ask the server."""
         return None
 
+    def move(self, rows: int) -> None:
+        self.body.move(rows)
+
+    def choose(self, index: int) -> None:
+        if isinstance(self.body, Rows):
+            self.move(index - self.body.cursor.index)
+
+    def do_down(self) -> None:
+        self.move(1)
+
+    def do_up(self) -> None:
+        self.move(-1)
+
+    def do_page_down(self) -> None:
+        self.move(self.body.page)
+
+    def do_page_up(self) -> None:
+        self.move(-self.body.page)
+
+    def do_first(self) -> None:
+        self.move(-_FAR)
+
+    def do_last(self) -> None:
+        self.move(_FAR)
+
+
+class TaskListView(View):
+    """A view with a row for each task."""
+
+    shows_marks = True
+    filter_hint = "id, name or state"
+
+    def __init__(self, context: Context, tasks: TaskList, body: Rows) -> None:
+        super().__init__(context, body)
+        self.tasks = tasks
+
+    @property
+    def filter_text(self) -> str:
+        return self.tasks.query
+
+    @property
+    def task_id(self) -> int | None:
+        return self.tasks.cursor.key
+
+    def search(self, text: str, final: bool) -> None:
+        self.tasks.query = text
+        self.tasks.arrange()
+
+    def clear(self) -> bool:
+        return self.tasks.clear()
+
+    def open(self) -> View | None:
+        from tsks_tui.ui.views.task_page import TaskPage
+
+        status = self.tasks.selected
+        return TaskPage(self.context, self.tasks, status) if status else None
+
+    def copy(self) -> Callable[[], str] | None:
+        return None if self.task_id is None else self.tasks.whole_sql(self.task_id)
+
+    def do_mark(self) -> None:
+        self.tasks.toggle_mark()
+        self.move(1)
+
+    def do_problems(self) -> None:
+        self.tasks.problems_only = not self.tasks.problems_only
+        self.tasks.arrange()
+
+    def do_sort_next(self) -> None:
+        self.tasks.sort_by_neighbour(1)
+
+    def do_sort_previous(self) -> None:
+        self.tasks.sort_by_neighbour(-1)
+
 
 class Page(View):
     """Text to scroll through. It is laid out again only when it or the width changes."""
 
-    def __init__(self, title: str, body: Callable[[int], list[Line]], text: str = "") -> None:
-        self.title, self._body, self._text = title, body, text
-        self._scroll = Scroll()
-        self._laid_out: tuple[int, list[Line]] | None = None
+    kind = "page"
+
+    def __init__(
+        self, context: Context, title: str, body: Callable[[int], list[Line]], text: str = ""
+    ) -> None:
+        super().__init__(context, Scrolling(lambda w: len(self.content(w)), self._draw, fixed=1))
+        self._title = title
+        self.replace(body, text)
 
     def replace(self, body: Callable[[int], list[Line]], text: str = "") -> None:
-        self._body, self._text, self._laid_out = body, text, None
+        self._lay_out, self._text = body, text
+        self._laid_out: tuple[int, list[Line]] | None = None
 
     def content(self, width: int) -> Sequence[Line]:
         if self._laid_out is None or self._laid_out[0] != width:
-            self._laid_out = (width, self._body(width))
+            self._laid_out = (width, self._lay_out(width))
         return self._laid_out[1]
 
-    def lines(self, width: int, height: int) -> list[Line]:
+    def _draw(self, width: int, shown: range) -> list[Line]:
         content = self.content(width)
-        shown = self._scroll.window(content, height - 1)
-        return [rule(width, self.title, self._scroll.position(len(content), height - 1)), *shown]
-
-    def hints(self) -> Hints:
-        return (("↑↓", "scroll"), *((("y", "copy"),) if self._text else ()), ("Esc", "back"))
-
-    def press(self, key: str) -> bool:
-        return self._scroll.press(key)
+        place = f"↑↓ lines {shown.start + 1:,}-{shown.stop:,} of {len(content):,}"
+        title = rule(width, self._title, place if len(shown) < len(content) else "")
+        return [title, *content[shown.start : shown.stop]]
 
     def copy(self) -> Callable[[], str] | None:
         return (lambda: self._text) if self._text else None

@@ -2,36 +2,19 @@
 
 from collections.abc import Callable
 
-from tsks_tui.diagnosis.verdicts import Finding, Severity
-from tsks_tui.display import styles, words
+from tsks_tui.diagnosis.verdicts import Finding
+from tsks_tui.display import words
 from tsks_tui.domain.records import Installation, Snapshot
 from tsks_tui.ui.context import Context
-from tsks_tui.ui.lines import BLANK, Line, Span, code_lines, fact, line, rule, selected, wrap
-from tsks_tui.ui.views.base import Cursor, Hints, Page, View
-from tsks_tui.ui.views.task_list import TaskList, action_hints
+from tsks_tui.ui.cursor import Cursor
+from tsks_tui.ui.task_list import TaskList
+from tsks_tui.ui.text.findings import badge, finding_lines, fix
+from tsks_tui.ui.text.lines import BLANK, Line, fact, line, paragraph, rule, selected
+from tsks_tui.ui.views.base import Page, View
+from tsks_tui.ui.widgets.lines import Fitted, Lines
+from tsks_tui.ui.widgets.scrolling import Rows
 
-_BADGES = {Severity.CRITICAL: " CRIT ", Severity.WARNING: " WARN ", Severity.UNKNOWN: "  ??  "}
-_INDENT = " " * 8
-
-
-def badge(finding: Finding) -> tuple[Span, ...]:
-    style = f"bold reverse {styles.SEVERITY[finding.severity]}"
-    return (" ", ""), (_BADGES[finding.severity], style), (" ", "")
-
-
-def finding_lines(finding: Finding, width: int, limit: int = 1000) -> list[Line]:
-    room = width - len(_INDENT)
-    first, *rest = wrap(finding.cause, room, limit)
-    blocks = (
-        (rest, "bold"),
-        (wrap(finding.statement, room, limit) if finding.statement else (), styles.SQL),
-        (wrap(finding.fix, room, limit), ""),
-        (code_lines(finding.sql, room) if finding.sql else (), styles.SQL),
-    )
-    return [
-        line(width, *badge(finding), (first, "bold")),
-        *(line(width, (_INDENT, ""), (part, style)) for parts, style in blocks for part in parts),
-    ]
+_LOWEST_WITH_SIGNS = 19
 
 
 def _vital_signs(snapshot: Snapshot, width: int) -> list[Line]:
@@ -70,13 +53,34 @@ def _vital_signs(snapshot: Snapshot, width: int) -> list[Line]:
     ]
 
 
+class FindingPage(Page):
+    kind = "finding"
+
+    def __init__(self, context: Context, finding: Finding) -> None:
+        def body(width: int) -> list[Line]:
+            return finding_lines(finding, context.keys, width)
+
+        super().__init__(context, finding.code, body, _copied(context, finding))
+        self._finding = finding
+
+    @property
+    def task_id(self) -> int | None:
+        return self._finding.task_id
+
+
+def _copied(context: Context, finding: Finding) -> str:
+    return finding.sql or f"{finding.cause} {fix(finding, context.keys)}"
+
+
 class HealthView(View):
-    title = "Health"
+    kind = "health"
 
     def __init__(self, context: Context, tasks: TaskList) -> None:
-        self._context, self._tasks = context, tasks
         self._cursor: Cursor[tuple[str, int | None, str]] = Cursor()
-        self._findings: tuple[Finding, ...] = ()
+        super().__init__(context, Rows(self._cursor, self._rows, fixed=1))
+        self._tasks = tasks
+        self._findings: list[Finding] = []
+        self.parts = [Fitted(self._signs), self.body, Lines(self._selected_lines)]
 
     @property
     def _selected(self) -> Finding | None:
@@ -87,33 +91,34 @@ class HealthView(View):
         return self._selected.task_id if self._selected else None
 
     def update(self) -> None:
-        self._findings = self._context.diagnosis.findings
+        self._findings = self._tasks.all_findings
         self._cursor.set_keys([(f.code, f.task_id, f.sql) for f in self._findings])
-
-    def hints(self) -> Hints:
-        status = self._context.diagnosis.status(self.task_id)
-        return (*(action_hints(status) if status else ()), ("y", "copy"), ("w", "report"))
-
-    def press(self, key: str) -> bool:
-        return self._cursor.press(key)
+        self.body.styles.height = max(1, len(self._findings)) + 1
 
     def open(self) -> View | None:
-        if not (finding := self._selected):
-            return None
-        return Page(finding.code, lambda width: finding_lines(finding, width), finding.sql)
+        return FindingPage(self.context, self._selected) if self._selected else None
 
     def copy(self) -> Callable[[], str] | None:
         finding = self._selected
-        return (lambda: finding.sql or f"{finding.cause} {finding.fix}") if finding else None
+        return (lambda: _copied(self.context, finding)) if finding else None
 
-    def lines(self, width: int, height: int) -> list[Line]:
-        lines = _vital_signs(self._context.diagnosis.snapshot, width) if height >= 16 else []
-        lines.append(rule(width, words.count(len(self._findings), "finding")))
-        if not (finding := self._selected):
-            calm = "Nothing is wrong." if self._context.is_live else "None, when it was last read."
-            return [*lines, line(width, (f" {calm}", ""))]
-        room = min(len(self._findings), max(1, (height - len(lines)) // 2 - 1))
-        for index in self._cursor.window(room):
+    def _signs(self, width: int) -> list[Line]:
+        has_room = self.app.size.height >= _LOWEST_WITH_SIGNS
+        return _vital_signs(self.context.diagnosis.snapshot, width) if has_room else []
+
+    def _rows(self, width: int, shown: range) -> list[Line]:
+        lines = [rule(width, words.count(len(self._findings), "finding"))]
+        if not self._findings:
+            calm = "Nothing is wrong." if self.context.is_live else "None, when it was last read."
+            return lines + paragraph(calm, width)
+        for index in shown:
             row = line(width, *badge(self._findings[index]), (self._findings[index].cause, ""))
             lines.append(selected(row, width) if index == self._cursor.index else row)
-        return [*lines, BLANK, rule(width, finding.code), *finding_lines(finding, width)]
+        return lines
+
+    def _selected_lines(self, width: int, height: int) -> list[Line]:
+        if not (finding := self._selected):
+            return []
+        lines = finding_lines(finding, self.context.keys, width - 1)
+        note = f"{self.context.keys['open']} shows all" if len(lines) > height - 2 else ""
+        return [BLANK, rule(width - 1, finding.code, note), *lines]

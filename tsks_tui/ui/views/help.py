@@ -2,28 +2,16 @@
 
 from tsks_tui.diagnosis.verdicts import State
 from tsks_tui.display import styles
-from tsks_tui.ui.lines import BLANK, Line, line, wrap
+from tsks_tui.ui.commands import COMMANDS
+from tsks_tui.ui.context import Context
+from tsks_tui.ui.text.lines import BLANK, Line, line, rule, wrap
 from tsks_tui.ui.views.base import Page
 
-_KEYS = {
-    "f": "Force start: run the task once, now.",
-    "a": "Deactivate or reactivate.",
-    "R": "Restart: off, then on. It ends a halt.",
-    "K": "Kill the task's run.",
-    "b": "Kill the session at the head of its blocking chain.",
-    "e  n": "Edit the task, or a new one, in $EDITOR.",
-    "↑ ↓  j k": "Move. PgUp, PgDn, Home and End go further.",
-    "Enter  Esc": "Open; go back or clear a filter.",
-    "1 to 5": "Tasks, log, health, history, timeline.",
-    "/  !": "Filter or search; only problems or errors.",
-    "<  >": "Sort by another column.",
-    "t  z": "In the log: only the selected task; fold repeats.",
-    "← →": "In the history: another task. In the timeline: zoom.",
-    "p  r": "Pause, which lets go of the database; refresh.",
-    "+  -": "Refresh slower; faster.",
-    "y  w": "Copy the SQL, fix or message; write a report.",
-    "Ctrl-P": "The command palette, which switches profile.",
-    "q  Ctrl-C": "Quit.",
+_TERM_WIDTH = 14
+_MOUSE = {
+    "Click": "Select a row, a tab or a key in the footer. With Ctrl, mark a task.",
+    "Double click": "Open the row.",
+    "Shift-drag": "Select text, in most terminals.",
 }
 STATES = {
     State.RUNNING: "A session is executing it.",
@@ -41,16 +29,23 @@ STATES = {
 }
 
 
-def help_page() -> Page:
-    def body(width: int) -> list[Line]:
-        def entry(term: str, style: str, text: str) -> list[Line]:
+class HelpPage(Page):
+    def __init__(self, context: Context) -> None:
+        super().__init__(context, "Help", self._lines)
+
+    def _lines(self, width: int) -> list[Line]:
+        def entry(term: str, text: str, style: str = "bold") -> list[Line]:
             return [
-                line(width, (f" {'' if index else term:<13}", style), (part, ""))
-                for index, part in enumerate(wrap(text, width - 14))
+                line(width, (f" {'' if index else term}".ljust(_TERM_WIDTH), style), (part, ""))
+                for index, part in enumerate(wrap(text, width - _TERM_WIDTH))
             ]
 
-        keys = (part for key, text in _KEYS.items() for part in entry(key, "bold", text))
-        states = (part for s, text in STATES.items() for part in entry(s, styles.STATE[s], text))
-        return [*keys, BLANK, *states]
-
-    return Page("Help", body)
+        lines: list[Line] = []
+        for name, command in COMMANDS.items():
+            text = f"{command.title}: {command.help}." if command.help else f"{command.title}."
+            lines += entry("  ".join(self.context.keys.all(name)), text)
+        lines += [BLANK, rule(width, "Mouse")]
+        lines += [part for term, text in _MOUSE.items() for part in entry(term, text)]
+        lines += [BLANK, rule(width, "States")]
+        lines += [part for s, text in STATES.items() for part in entry(s, text, styles.STATE[s])]
+        return lines

@@ -9,10 +9,12 @@ from tsks_tui.domain.run_statistics import summarise
 from tsks_tui.sources.past import read_past
 from tsks_tui.sources.protocol import LogQuery, RunQuery
 from tsks_tui.ui.context import Context
-from tsks_tui.ui.lines import BLANK, Line, code, fact, fit, line, rule, selected, wrap
-from tsks_tui.ui.views.base import Cursor, Hints, Page, View
-from tsks_tui.ui.views.loader import Loader
-from tsks_tui.ui.views.task_list import TaskList, action_hints
+from tsks_tui.ui.cursor import Cursor
+from tsks_tui.ui.loader import Loader
+from tsks_tui.ui.task_list import TaskList
+from tsks_tui.ui.text.lines import BLANK, Line, code, fact, fit, line, paragraph, rule, selected
+from tsks_tui.ui.views.base import Page, View
+from tsks_tui.ui.widgets.scrolling import Rows
 
 _PAGE = 200
 _RUN_LINES = 1000
@@ -20,12 +22,12 @@ _STYLES = {"succeeded": "", "running": "green", "skipped": "yellow"}
 
 
 class HistoryView(View):
-    title = "History"
+    kind = "history"
 
     def __init__(self, context: Context, tasks: TaskList) -> None:
-        self._context, self._tasks = context, tasks
-        self._loader = Loader(context)
         self._cursor: Cursor[tuple[str, int]] = Cursor()
+        super().__init__(context, Rows(self._cursor, self._rows, fixed=2))
+        self._tasks, self._loader = tasks, Loader(context)
         self._runs: list[Run | Skip] = []
         self._summary, self._longest = "", 1.0
         self._errors_only = self._has_older = False
@@ -36,24 +38,28 @@ class HistoryView(View):
     def task_id(self) -> int | None:
         return self._shown_id
 
-    def hints(self) -> Hints:
-        own = (("←→", "task"), ("Enter", "open"), ("!", "failures"))
-        return (*own, *action_hints(self._tasks.selected))
+    def do_previous_task(self) -> None:
+        self._tasks.cursor.go_to(self._tasks.cursor.index - 1)
+        self.update()
 
-    def press(self, key: str) -> bool:
-        if key in ("left", "right"):
-            self._tasks.cursor.press("up" if key == "left" else "down")
-            self.update()
-        elif key == "!":
-            self._errors_only, self._shown_id = not self._errors_only, None
-            self.reload()
-        elif not self._cursor.press(key):
-            return False
-        elif (
-            self._cursor.index == len(self._runs) - 1 and self._has_older and not self._loader.busy
-        ):
+    def do_next_task(self) -> None:
+        self._tasks.cursor.go_to(self._tasks.cursor.index + 1)
+        self.update()
+
+    def do_failures(self) -> None:
+        self._errors_only, self._shown_id = not self._errors_only, None
+        self.reload()
+
+    def move(self, rows: int) -> None:
+        super().move(rows)
+        self._read_on(self._cursor.index + 1)
+
+    def on_scrolling_scrolled(self) -> None:
+        self._read_on(self.body.shown.stop)
+
+    def _read_on(self, reached: int) -> None:
+        if reached == len(self._runs) and self._has_older and not self._loader.busy:
             self._load(self._runs)
-        return True
 
     def reload(self) -> None:
         self._loaded_for = None
@@ -62,17 +68,18 @@ class HistoryView(View):
     def update(self) -> None:
         task = self._tasks.selected.task if self._tasks.selected else None
         if (task_id := task.id if task else None) != self._shown_id:
-            self._shown_id, self._cursor, self._loaded_for = task_id, Cursor(), None
+            self._shown_id, self._loaded_for, self._has_older = task_id, None, False
             self._show([])
         state = task and (task.last_run, task.open_run, task.active, task.halted)
         # Someone who has scrolled down is reading, so the list then holds still.
-        is_due = state != self._loaded_for and self._cursor.index == 0 and not self._loader.busy
+        is_at_top = self._cursor.index == 0 and self.body.scroll_y == 0
+        is_due = state != self._loaded_for and is_at_top and not self._loader.busy
         if task and (self._loaded_for is None or is_due):
             self._loaded_for = state
             self._load([])
 
     def _load(self, newer: list[Run | Skip]) -> None:
-        source, chosen = self._context.source, self._tasks.selected
+        source, chosen = self.context.source, self._tasks.selected
         former_name = chosen.task.former_name if chosen else None
         query = RunQuery(_PAGE, self._shown_id, self._errors_only, former_name=former_name)
 
@@ -101,7 +108,9 @@ class HistoryView(View):
         if not isinstance(run, Run):
             return None
         name = words.task_label(self._tasks.names, run.task_id, run.former_name)
-        page = Page(f"Run {run.id} of {name}", lambda width: _run_lines(run, [], width))
+        page = Page(
+            self.context, f"Run {run.id} of {name}", lambda width: _run_lines(run, [], width)
+        )
         before_id = None if run.log_through_id is None else run.log_through_id + 1
         query = LogQuery(
             _RUN_LINES,
@@ -111,13 +120,13 @@ class HistoryView(View):
             former_name=run.former_name,
         )
         if run.log_after_id is not None:
-            self._context.call(
-                lambda: self._context.source.read_log(query),
+            self.context.call(
+                lambda: self.context.source.read_log(query),
                 lambda log: page.replace(lambda w: _run_lines(run, log, w), run.error or ""),
             )
         return page
 
-    def lines(self, width: int, height: int) -> list[Line]:
+    def _rows(self, width: int, shown: range) -> list[Line]:
         if self._shown_id is None:
             return [rule(width, "No task is selected")]
         note = (
@@ -126,12 +135,12 @@ class HistoryView(View):
         lines = [rule(width, words.task_label(self._tasks.names, self._shown_id), note)]
         if not self._runs:
             text = "Reading…" if self._loader.busy else self._loader.note or "No runs."
-            return lines + [line(width, (f" {part}", "dim")) for part in wrap(text, width - 1)]
+            return lines + paragraph(text, width, "dim")
 
         bar = max(0, min(40, (width - 50) // 4))
         heading = f" {'STARTED':<19} {'OUTCOME':<11} {'TOOK':>6} {'':<{bar}} NOTE"
         lines.append(line(width, (heading, "bold")))
-        for index in self._cursor.window(height - 2):
+        for index in shown:
             run = self._runs[index]
             style, seconds = _STYLES.get(words.outcome(run), "red"), _seconds(run)
             took = "" if seconds is None else words.precise_duration(seconds)

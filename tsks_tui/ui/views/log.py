@@ -1,50 +1,46 @@
 """The log: following, filtered, searched, and paged back."""
 
-from collections.abc import Callable, Mapping
-from datetime import date
+from collections.abc import Callable
 
 from tsks_tui.display import words
 from tsks_tui.domain.records import MESSAGE_PREVIEW, LogEntry
 from tsks_tui.sources.log import LogCursor, Older, cursor_at_end, fold, read_page
 from tsks_tui.sources.protocol import LogQuery
 from tsks_tui.ui.context import Context
-from tsks_tui.ui.lines import BLANK, Line, code_lines, fact, fit, line, rule, selected, wrap
-from tsks_tui.ui.views.base import Cursor, Hints, Page, View
-from tsks_tui.ui.views.loader import Loader
-from tsks_tui.ui.views.task_list import TaskList
+from tsks_tui.ui.cursor import Cursor
+from tsks_tui.ui.loader import Loader
+from tsks_tui.ui.task_list import TaskList
+from tsks_tui.ui.text.lines import (
+    BLANK,
+    Line,
+    code_lines,
+    fact,
+    line,
+    paragraph,
+    rule,
+    selected,
+)
+from tsks_tui.ui.text.log_row import log_row
+from tsks_tui.ui.views.base import Page, View
+from tsks_tui.ui.widgets.scrolling import Rows
 
 _PAGE = 300
 _KEPT_WHILE_FOLLOWING = 2000
 _Page = tuple[list[LogEntry], Older | None]
 
 
-def log_row(
-    entry: LogEntry, times: int, names: Mapping[int | None, str], today: date, width: int
-) -> Line:
-    at = entry.at
-    when = "" if at is None else f"{at:%H:%M:%S}" if at.date() == today else words.stamp(at)
-    name = fit(words.task_label(names, entry.task_id, entry.former_name), min(24, width // 4))
-    return line(
-        width,
-        (f" {when} ", "dim"),
-        (f"{name} ", ""),
-        ("ERROR " if entry.error else "", "bold red"),
-        (f"{times}× " if times > 1 else "", "bold"),
-        (entry.message, "red" if entry.error else ""),
-    )
-
-
 class LogView(View):
-    title = "Log"
+    kind = "log"
+    filter_hint = "text in a message"
 
     def __init__(self, context: Context, tasks: TaskList) -> None:
-        self._context, self._tasks = context, tasks
-        self._loader = Loader(context)
+        self._cursor: Cursor[int] = Cursor()
+        super().__init__(context, Rows(self._cursor, self._draw, fixed=1))
+        self._tasks, self._loader = tasks, Loader(context)
         self._query = LogQuery(_PAGE, chars=MESSAGE_PREVIEW + 1)
         self._typed = ""
         self._entries: list[LogEntry] = []
         self._rows: list[tuple[LogEntry, int]] = []
-        self._cursor: Cursor[int] = Cursor()
         # None until the first page has been read.
         self._tail: LogCursor | None = None
         self._seen: tuple[LogEntry, ...] | None = None
@@ -52,53 +48,50 @@ class LogView(View):
         self._older: Older | None = None
 
     @property
-    def query(self) -> str:
+    def filter_text(self) -> str:
         return self._typed
-
-    def hints(self) -> Hints:
-        return (
-            ("Enter", "open"),
-            ("t", "all tasks" if self._query.task_id is not None else "this task"),
-            ("!", "errors"),
-            ("/", "search"),
-            ("End", "follow"),
-            ("z", "fold"),
-            ("y", "copy"),
-        )
 
     def search(self, text: str, final: bool) -> None:
         self._typed = text
         if final and text != self._query.search:
             self._ask(search=text)
 
-    def press(self, key: str) -> bool:
+    def do_one_task(self) -> None:
+        task = self._tasks.selected if self._query.task_id is None else None
+        self._ask(task_id=task and task.task.id, former_name=task and task.task.former_name)
+
+    def do_errors(self) -> None:
+        self._ask(errors_only=not self._query.errors_only)
+
+    def do_fold_repeats(self) -> None:
+        self._folding = not self._folding
+        self._show(self._entries)
+
+    def clear(self) -> bool:
         query = self._query
-        if key == "t":
-            chosen = self._tasks.selected if query.task_id is None else None
-            self._ask(
-                task_id=chosen and chosen.task.id, former_name=chosen and chosen.task.former_name
-            )
-        elif key == "!":
-            self._ask(errors_only=not query.errors_only)
-        elif key == "z":
-            self._folding = not self._folding
-            self._show(self._entries)
-        elif key == "escape" and (query.search or query.errors_only or query.task_id is not None):
+        if had_any := bool(query.search or query.errors_only or query.task_id is not None):
             self._typed = ""
             self._ask(search="", errors_only=False, task_id=None, former_name=None)
-        elif self._cursor.press(key):
-            was_following, self._following = (
-                self._following,
-                self._cursor.index >= len(self._rows) - 1,
-            )
-            if key in ("up", "k", "pageup", "home", "g") and self._cursor.index == 0:
-                self._following = False
+        return had_any
+
+    def move(self, rows: int) -> None:
+        super().move(rows)
+        was_following, self._following = self._following, self._cursor.index >= len(self._rows) - 1
+        if rows < 0 and self._cursor.index == 0:
+            self._following = False
+            self._load_older()
+        elif self._following and not was_following:
+            self.reload()
+
+    def on_scrolling_scrolled(self) -> None:
+        """Someone who has scrolled back is reading, so the log then holds still."""
+        shown = self.body.shown
+        if self._cursor.index not in shown:
+            self._following = False
+            if shown.start == 0:
                 self._load_older()
-            elif self._following and not was_following:
-                self.reload()
-        else:
-            return False
-        return True
+        elif self._cursor.index == len(self._rows) - 1 and not self._following:
+            self.move(0)
 
     def _ask(self, **filters: object) -> None:
         self._query = self._query._replace(**filters)  # type: ignore[arg-type]
@@ -107,7 +100,7 @@ class LogView(View):
         self.reload()
 
     def reload(self) -> None:
-        source, query = self._context.source, self._query
+        source, query = self.context.source, self._query
 
         def read() -> tuple[LogCursor, _Page]:
             tail = cursor_at_end(source)
@@ -117,22 +110,22 @@ class LogView(View):
             self._tail, self._following, self._entries = answer[0], True, []
             self._prepend(answer[1])
 
-        self._seen = self._context.diagnosis.snapshot.log
+        self._seen = self.context.diagnosis.snapshot.log
         self._loader.load(read, loaded)
 
     def update(self) -> None:
-        log, tail = self._context.diagnosis.snapshot.log, self._tail
+        log, tail = self.context.diagnosis.snapshot.log, self._tail
         if self._loader.busy:
             return
         if tail is None:
             # A read that failed is repeated only on request: it may have been a long scan.
             if not self._loader.note:
                 self.reload()
-        elif log is not None and log != self._seen and self._following and self._context.is_live:
+        elif log is not None and log != self._seen and self._following and self.context.is_live:
             if log and log[-1].id - tail.after_id > _KEPT_WHILE_FOLLOWING:
                 self.reload()
                 return
-            self._seen, source, query = log, self._context.source, self._query
+            self._seen, source, query = log, self.context.source, self._query
             self._loader.load(lambda: tail.read_new(source, query), self._append)
 
     def _append(self, new: list[LogEntry]) -> None:
@@ -156,7 +149,7 @@ class LogView(View):
     def _load_older(self) -> None:
         if self._older and not self._loader.busy:
             query = self._query._replace(before_id=self._older.before_id)
-            self._loader.load(lambda: read_page(self._context.source, query), self._prepend)
+            self._loader.load(lambda: read_page(self.context.source, query), self._prepend)
 
     def _show(self, entries: list[LogEntry]) -> None:
         self._entries = entries
@@ -168,7 +161,7 @@ class LogView(View):
     def _whole_message(self) -> Callable[[], str] | None:
         if not self._rows:
             return None
-        entry, source = self._rows[self._cursor.index][0], self._context.source
+        entry, source = self._rows[self._cursor.index][0], self.context.source
         if len(entry.message) <= MESSAGE_PREVIEW:
             return lambda: entry.message
         query = LogQuery(1, after_id=entry.id - 1, before_id=entry.id + 1)
@@ -181,7 +174,7 @@ class LogView(View):
         if not (fetch := self._whole_message()):
             return None
         entry = self._rows[self._cursor.index][0]
-        page = Page("Error" if entry.error else "Log line", lambda width: [])
+        page = Page(self.context, "Error" if entry.error else "Log line", lambda width: [])
 
         def show(text: str) -> None:
             page.replace(
@@ -199,31 +192,29 @@ class LogView(View):
             )
 
         show(words.cut(entry.message, MESSAGE_PREVIEW))
-        self._context.call(fetch, show)
+        self.context.call(fetch, show)
         return page
 
-    def lines(self, width: int, height: int) -> list[Line]:
-        query, snapshot = self._query, self._context.diagnosis.snapshot
-        names = self._tasks.names
+    def _draw(self, width: int, shown: range) -> list[Line]:
+        query, snapshot = self._query, self.context.diagnosis.snapshot
+        names, keys = self._tasks.names, self.context.keys
         reached = words.brief_moment(self._older.at, snapshot.taken_at) if self._older else ""
         can_follow = snapshot.log is not None
         notes = (
             self._loader.note,
             "errors only" if query.errors_only else "",
             f"search: {query.search}" if query.search else "",
-            "r reads again"
-            if not can_follow
-            else "following"
-            if self._following
-            else "End follows",
-            "" if not self._older else f"back to {reached}; ↑ reads on",
+            "following" if self._following and can_follow else "",
+            f"{keys['last']} follows" if can_follow and not self._following else "",
+            "" if can_follow else f"{keys['refresh']} reads again",
+            f"back to {reached}; {keys['up']} reads on" if self._older else "",
         )
         title = "All tasks" if query.task_id is None else words.task_label(names, query.task_id)
         lines = [rule(width, title, " · ".join(filter(None, notes)))]
         if not self._rows:
             text = "Reading…" if self._loader.busy else self._loader.note or "No lines."
-            return lines + [line(width, (f" {part}", "dim")) for part in wrap(text, width - 1)]
-        for index in self._cursor.window(height - 1):
+            return lines + paragraph(text, width, "dim")
+        for index in shown:
             row = log_row(*self._rows[index], names, snapshot.taken_at.date(), width)
             lines.append(selected(row, width) if index == self._cursor.index else row)
         return lines

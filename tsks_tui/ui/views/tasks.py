@@ -1,125 +1,151 @@
 """The first screen: what is wrong, the tasks, the selected one, and the log."""
 
-from collections.abc import Callable
-from itertools import zip_longest
+from textual import events, on
+from textual.app import ComposeResult
+from textual.widget import Widget
 
 from tsks_tui.diagnosis.verdicts import Diagnosis
-from tsks_tui.domain.records import LogEntry
 from tsks_tui.ui.context import Context
-from tsks_tui.ui.lines import BLANK, Line, filled, line, padded, rule, selected, wrap
-from tsks_tui.ui.views import task_detail, task_table
-from tsks_tui.ui.views.base import Hints, View
-from tsks_tui.ui.views.health import badge, finding_lines
-from tsks_tui.ui.views.log import log_row
-from tsks_tui.ui.views.task_list import TaskList, TaskListView, action_hints
+from tsks_tui.ui.task_list import TaskList
+from tsks_tui.ui.text import task_detail, task_table
+from tsks_tui.ui.text.findings import banner
+from tsks_tui.ui.text.lines import Line, marked, paragraph, rule, selected
+from tsks_tui.ui.text.log_row import log_row
+from tsks_tui.ui.views.base import TaskListView
+from tsks_tui.ui.widgets.lines import Lines
+from tsks_tui.ui.widgets.scrolling import Column, Rows
 
 _SIDE_BY_SIDE = 140
 _MIN_TABLE = 5
-_NO_TASKS = "No tasks yet. Press n to add one, or INSERT into tsks.tsksx_task_scheduler."
+# The header, the tabs and the footer.
+_CHROME = 3
 
 
 class TasksView(TaskListView):
-    title = "Tasks"
+    kind = "tasks"
 
     def __init__(self, context: Context, tasks: TaskList) -> None:
-        super().__init__(context, tasks)
-        self._columns: tuple[Diagnosis, int, task_table.Columns] | None = None
+        super().__init__(context, tasks, table := Rows(tasks.cursor, self._rows, 1, id="table"))
+        self._chosen: tuple[Diagnosis, int, task_table.Columns] | None = None
+        self._is_folded = False
+        self._arranged: object = None
+        self._findings: list[Line] = []
+        self._banner = Lines(lambda *_: self._findings, id="banner")
+        self._times = Column(table, self._time_cells, id="times")
+        self._detail = Lines(self._detail_lines, id="detail")
+        self._tail = Lines(self._log_lines, id="tail")
+        self._lower = Widget(self._detail, self._tail, id="lower")
+        self.parts = [self._banner, table, self._detail, self._tail]
 
-    def hints(self) -> Hints:
-        rest = (
-            ("Enter", "open"),
-            ("/", "filter"),
-            ("!", "problems"),
-            ("e", "edit"),
-            ("w", "report"),
-        )
-        return (*action_hints(self.tasks.selected), *rest)
+    def compose(self) -> ComposeResult:
+        self._arrange()
+        yield from (self._banner, self.body, self._lower, self._times)
 
-    def open(self) -> View | None:
-        status = self.tasks.selected
-        return task_detail.TaskPage(self.context, self.tasks, status) if status else None
+    def on_resize(self) -> None:
+        self.redraw()
 
-    def copy(self) -> Callable[[], str] | None:
-        task_id = self.task_id
-        return None if task_id is None else task_detail.copy_sql(self.context.source, task_id)
+    def redraw(self) -> None:
+        self._arrange()
+        super().redraw()
 
-    def lines(self, width: int, height: int) -> list[Line]:
-        banner = self._banner(width, height)
-        left = height - len(banner)
-        pane = 0 if left < 12 else 7 if height < 30 else 8 if height < 44 else 10
-        log = (
-            0 if width >= _SIDE_BY_SIDE or left - pane < _MIN_TABLE + 4 else 3 if height < 30 else 6
-        )
-        table = left - pane - log
-        # Room that the table does not need goes to the log.
-        if pane:
-            table = min(table, max(_MIN_TABLE, len(self.context.diagnosis.statuses) + 2))
-        rows = self._table(width, table)
-        below = left - table
+    def do_fold_panes(self) -> None:
+        self._is_folded = not self._is_folded
 
-        if not pane:
-            return [*banner, *rows]
-        note = self.tasks.note(len(rows) - 1 if self.tasks.rows else 0)
-        if width >= _SIDE_BY_SIDE:
-            half = width * 11 // 20
-            pairs = zip_longest(
-                self._pane(half - 1, below, note), self._log(width - half, below), fillvalue=BLANK
-            )
-            panes = [(*padded(one, half), *other) for one, other in pairs]
+    @on(events.Click, "#detail")
+    def _title_clicked(self, event: events.Click) -> None:
+        if event.screen_y == self._detail.region.y:
+            self.do_fold_panes()
+            self.redraw()
+
+    def _arrange(self) -> None:
+        screen_width, screen_height = self.app.size
+        width, height = self.outer_size or (screen_width, screen_height - _CHROME)
+        # By the terminal's height, so that a notice does not reshape the view.
+        tall = screen_height - _CHROME
+        self._findings = banner(self.tasks.all_findings, self.context.keys, width, tall)
+        left, is_wide = height - len(self._findings), width >= _SIDE_BY_SIDE
+        pane = 7 if tall < 30 else 8 if tall < 44 else 10
+        log = 0 if is_wide or left - pane < _MIN_TABLE + 4 else 3 if tall < 30 else 6
+        if self._is_folded or left < 12:
+            table, pane = max(0, left - (left > 4)), 1
         else:
-            panes = filled(self._pane(width, pane, note), pane) + self._log(width, below - pane)
-        return [*banner, *filled(rows, table), *panes]
+            # Room that the table does not need goes to the log.
+            needed = max(_MIN_TABLE, len(self.context.diagnosis.statuses) + 2)
+            table = min(left - pane - log, needed)
+        columns = self._columns(width - 1)
+        arranged = (len(self._findings), table, pane, is_wide, task_table.time_cell(columns))
+        if arranged == self._arranged:
+            return
+        self._arranged, (time_left, time_width) = arranged, arranged[-1]
+        self._banner.styles.height = len(self._findings)
+        self.body.styles.height = table
+        self.body.fixed = int(table > 2)
+        self._lower.set_class(is_wide and pane > 1, "side-by-side")
+        self._detail.styles.height = "100%" if is_wide else pane
+        times = self._times.styles
+        times.offset = (time_left, len(self._findings) + self.body.fixed)
+        times.width, times.height = time_width, max(0, table - self.body.fixed)
 
-    def _banner(self, width: int, height: int) -> list[Line]:
-        """The worst fault of the scheduler in full; after it, one line each."""
-        findings = self.context.diagnosis.findings
-        if not findings or height < 8:
-            return []
-        general = [finding for finding in findings if finding.task_id is None]
-        lines = finding_lines(general[0], width, 3)[: height // 2 - 2] if general else []
-        others = [*general[1:], *(finding for finding in findings if finding.task_id is not None)]
-        room = max(1 if lines else 2, height // 8 - len(lines), min(len(general) - 1, 3))
-        for finding in others[:room]:
-            lines.append(line(width, *badge(finding), (finding.cause, "")))
-        return [*lines, BLANK] if height >= 27 else lines
+    def _columns(self, width: int) -> task_table.Columns:
+        diagnosis = self.context.diagnosis
+        if not self._chosen or self._chosen[0] is not diagnosis or self._chosen[1] != width:
+            self._chosen = (diagnosis, width, task_table.choose_columns(diagnosis.statuses, width))
+        return self._chosen[2]
 
-    def _table(self, width: int, height: int) -> list[Line]:
-        diagnosis, tasks = self.context.diagnosis, self.tasks
-        if not self._columns or self._columns[0] is not diagnosis or self._columns[1] != width:
-            self._columns = (diagnosis, width, task_table.choose_columns(diagnosis.statuses, width))
-        columns, now = self._columns[2], diagnosis.snapshot.taken_at
-        lines = [task_table.heading(columns, width)] if height > 2 else []
+    def _rows(self, width: int, shown: range) -> list[Line]:
+        diagnosis, tasks, columns = self.context.diagnosis, self.tasks, self._columns(width)
+        lines = [task_table.heading(columns, width)] * self.body.fixed
+        self._times.display = bool(tasks.rows)
         if not tasks.rows:
-            if "tasks" in diagnosis.snapshot.unread:
-                text = "The tasks are unknown: their table cannot be read."
-            else:
-                text = "No task matches. Esc shows all." if diagnosis.statuses else _NO_TASKS
-            return lines + [line(width, (f" {part}", "")) for part in wrap(text, width - 1)]
-
-        is_live = self.context.is_live
-        for index in tasks.cursor.window(height - len(lines)):
-            row = task_table.row(tasks.rows[index], columns, now, width)
+            return lines + paragraph(self._why_empty(), width)
+        now, is_live = diagnosis.snapshot.taken_at, self.context.is_live
+        for index in shown:
+            status = tasks.rows[index]
+            row = task_table.row(status, columns, now, width)
             if index == tasks.cursor.index:
                 row = selected(row, width)
             elif not is_live:
                 row = (("".join(text for text, _ in row), "dim"),)
-            lines.append(row)
+            lines.append(marked(row) if status.task.id in tasks.marks else row)
         return lines
 
-    def _pane(self, width: int, height: int, note: str) -> list[Line]:
+    def _time_cells(self, width: int, shown: range) -> list[Line]:
+        tasks, is_live = self.tasks, self.context.is_live
+        cells: list[Line] = []
+        for index in shown:
+            text, style = task_table.elapsed(tasks.rows[index], width)
+            if index == tasks.cursor.index:
+                style = f"{style} reverse".strip()
+            elif not is_live:
+                style = "dim"
+            cells.append(((text, style),))
+        return cells
+
+    def _why_empty(self) -> str:
+        diagnosis, keys = self.context.diagnosis, self.context.keys
+        if "tasks" in diagnosis.snapshot.unread:
+            return "The tasks are unknown: their table cannot be read."
+        if diagnosis.statuses:
+            return f"No task matches. {keys['back']} shows all."
+        table = "tsks.tsksx_task_scheduler"
+        return f"No tasks yet. Press {keys['new']} to add one, or INSERT into {table}."
+
+    def _detail_lines(self, width: int, height: int) -> list[Line]:
+        note, width = self.tasks.note(len(self.body.shown)), width - 1
         if not (status := self.tasks.selected):
             return [rule(width, "No task", note)]
-        now = self.context.diagnosis.snapshot.taken_at
-        body = task_detail.pane(status, self.tasks, now, width, height - 1)
+        body = task_detail.pane(self.context, status, self.tasks, width, height - 1)
         return [rule(width, status.task.name, note), *body[: height - 1]]
 
-    def _log(self, width: int, height: int) -> list[Line]:
-        snapshot = self.context.diagnosis.snapshot
+    def _log_lines(self, width: int, height: int) -> list[Line]:
+        snapshot, width = self.context.diagnosis.snapshot, width - 1
         if height < 2:
             return []
-        if snapshot.log is None or "log" in snapshot.unread:
-            why = "it has no index to follow; 2 reads it" if snapshot.log is None else "unreadable"
+        if "log" in snapshot.unread:
+            return [rule(width, "Log", "unreadable")]
+        if snapshot.log is None:
+            why = f"it has no index to follow; {self.context.keys['log']} reads it"
             return [rule(width, "Log", why)]
-        tail: tuple[LogEntry, ...] = snapshot.log[1 - height :]
         names, today = self.tasks.names, snapshot.taken_at.date()
-        return [rule(width, "Log"), *(log_row(e, 1, names, today, width) for e in tail)]
+        tail = (log_row(entry, 1, names, today, width) for entry in snapshot.log[1 - height :])
+        return [rule(width, "Log"), *tail]

@@ -9,11 +9,12 @@ from tsks_tui.domain.records import Task
 from tsks_tui.domain.slots import next_slot
 from tsks_tui.sources.protocol import Overlap, Stretch, Timeline
 from tsks_tui.ui.context import Context
-from tsks_tui.ui.lines import BARS, BLANK, Line, fit, line, merged, rule
-from tsks_tui.ui.views.base import Hints, View
-from tsks_tui.ui.views.loader import Loader
-from tsks_tui.ui.views.task_detail import TaskPage
-from tsks_tui.ui.views.task_list import TaskList, TaskListView, action_hints
+from tsks_tui.ui.loader import Loader
+from tsks_tui.ui.task_list import TaskList
+from tsks_tui.ui.text.lines import BARS, BLANK, Line, fit, line, marked, merged, rule
+from tsks_tui.ui.views.base import TaskListView
+from tsks_tui.ui.widgets.lines import Lines
+from tsks_tui.ui.widgets.scrolling import Rows
 
 _CELL_SECONDS = (1, 2, 5, 15, 30, 60, 120, 300, 900, 1800, 3600, 14400, 43200, 86400)
 _RAN, _FAILED, _RUNNING, _COMING, _NOW = "■", "×", "█", "·", "┊"
@@ -34,10 +35,11 @@ class _Window(NamedTuple):
 
 
 class TimelineView(TaskListView):
-    title = "Timeline"
+    kind = "timeline"
 
     def __init__(self, context: Context, tasks: TaskList) -> None:
-        super().__init__(context, tasks)
+        super().__init__(context, tasks, Rows(tasks.cursor, self._rows, fixed=2))
+        self.parts.append(Lines(self._summary, id="overlap"))
         self._loader = Loader(context)
         self._zoom = _CELL_SECONDS.index(30)
         self._asked: tuple[_Window, frozenset[int]] | None = None
@@ -47,25 +49,18 @@ class TimelineView(TaskListView):
         self._overlaps: list[Overlap] = []
         self._lanes: dict[int, tuple[object, str]] = {}
 
-    def hints(self) -> Hints:
-        return (("←→", "zoom"), ("/", "filter"), *action_hints(self.tasks.selected))
+    def do_zoom_out(self) -> None:
+        self._zoom = min(self._zoom + 1, len(_CELL_SECONDS) - 1)
 
-    def press(self, key: str) -> bool:
-        if step := {"left": 1, "[": 1, "right": -1, "]": -1}.get(key):
-            self._zoom = max(0, min(self._zoom + step, len(_CELL_SECONDS) - 1))
-            return True
-        return super().press(key)
-
-    def open(self) -> View | None:
-        status = self.tasks.selected
-        return TaskPage(self.context, self.tasks, status) if status else None
+    def do_zoom_in(self) -> None:
+        self._zoom = max(self._zoom - 1, 0)
 
     def reload(self) -> None:
         self._asked = None
 
-    def _window(self, cells: int, now: datetime) -> _Window:
+    def _window(self, width: int, now: datetime) -> _Window:
         """Three quarters past. Cells stay on whole multiples, so that they do not shimmer."""
-        seconds = _CELL_SECONDS[self._zoom]
+        seconds, cells = _CELL_SECONDS[self._zoom], max(1, width - _name_width(width) - 2)
         cell = timedelta(seconds=seconds)
         return _Window(now - (now - datetime.min) % cell - cell * (cells * 3 // 4), seconds, cells)
 
@@ -123,12 +118,10 @@ class TimelineView(TaskListView):
         self._lanes[task.id] = (key, "".join(marks))
         return self._lanes[task.id][1]
 
-    def lines(self, width: int, height: int) -> list[Line]:
+    def _rows(self, width: int, shown: range) -> list[Line]:
         tasks, now = self.tasks, self.context.diagnosis.snapshot.taken_at
-        name_width = min(24, width // 4)
-        window = self._window(max(1, width - name_width - 3), now)
+        name_width, window = _name_width(width), self._window(width, now)
         now_cell = window.cell(now)
-        shown = tasks.cursor.window(height - 4)
         self._ask(window, frozenset(tasks.rows[index].task.id for index in shown), now)
 
         is_current = self._read and self._read[0].cell_seconds == window.cell_seconds
@@ -148,8 +141,13 @@ class TimelineView(TaskListView):
             )
             lane_styles = _STYLES | {_RUNNING: styles.STATE[tasks.rows[index].state]}
             marks = merged((mark, lane_styles.get(mark, "")) for mark in lane.rstrip())
-            lines.append(line(width, name, (" ", ""), *marks))
+            row = line(width, name, (" ", ""), *marks)
+            lines.append(marked(row) if task.id in tasks.marks else row)
+        return lines
 
+    def _summary(self, width: int, height: int) -> list[Line]:
+        now, width = self.context.diagnosis.snapshot.taken_at, width - 1
+        window = self._window(width, now)
         legend = {
             _RAN: "ran",
             _FAILED: "failed",
@@ -160,9 +158,9 @@ class TimelineView(TaskListView):
         keys = (
             s for m, word in legend.items() for s in ((f" {m}", _STYLES[m]), (f" {word} ", "dim"))
         )
-        return [*lines, self._overlap(window, now_cell, name_width, width), line(width, *keys)]
+        return [self._overlap(window, window.cell(now), width), line(width, *keys)]
 
-    def _overlap(self, window: _Window, now_cell: int, name_width: int, width: int) -> Line:
+    def _overlap(self, window: _Window, now_cell: int, width: int) -> Line:
         """The most of the lanes on the screen that ran at one moment, in each cell."""
         if not self._read or self._read[0].cell_seconds != window.cell_seconds:
             return BLANK
@@ -175,8 +173,12 @@ class TimelineView(TaskListView):
             running += overlap.change if overlap else 0
         most = max(busy, default=0)
         bars = "".join(BARS[n * (len(BARS) - 1) // most] if n > 1 else " " for n in busy)
-        label = fit(f"Overlap, up to {most}" if most > 1 else "No overlap", name_width)
+        label = fit(f"Overlap, up to {most}" if most > 1 else "No overlap", _name_width(width))
         return line(width, (f" {label} ", "dim"), (bars.rstrip(), "dim"))
+
+
+def _name_width(width: int) -> int:
+    return min(24, (width + 1) // 4)
 
 
 def _axis(window: _Window) -> str:

@@ -11,7 +11,7 @@ from tsks_tui.diagnosis.verdicts import EXECUTING, Cause, State, Status
 from tsks_tui.display import styles, words
 from tsks_tui.domain.records import Sample, Task
 from tsks_tui.domain.run_statistics import usual_seconds
-from tsks_tui.ui.lines import BARS, Line, Span, clip, fit, line, merged
+from tsks_tui.ui.text.lines import BARS, Line, Span, clip, fit, line, merged
 
 _MIN_NAME, _MIN_NOTE, _BRIEF_NOTE = 12, 10, 24
 _AT_REST = (State.SCHEDULED, State.FINISHED, State.INACTIVE)
@@ -92,12 +92,24 @@ def sparkline(recent: Sequence[Sample], width: int) -> Line:
     return merged([(" " * (width - len(samples)), ""), *marks])
 
 
+def time_cell(columns: Columns) -> tuple[int, int]:
+    """The left edge and the width of the elapsed time, with a space on each side."""
+    before = columns[: Columns._fields.index("time")]
+    left = sum(size + len(columns.gap) for size in before if isinstance(size, int) and size)
+    return left, columns.time and columns.time + 2
+
+
+def elapsed(status: Status, width: int) -> Span:
+    text = "" if status.elapsed is None else words.duration(status.elapsed)
+    return f"{text} ".rjust(width), "bold yellow" if status.slow else ""
+
+
 def row(status: Status, columns: Columns, now: datetime, width: int) -> Line:
+    """With a gap for the elapsed time."""
     gap = columns.gap
     spans = [*_steady_part(status.task, status.state, columns, now.toordinal())]
     if columns.time:
-        elapsed = "" if status.elapsed is None else words.duration(status.elapsed)
-        spans.append((gap + elapsed.rjust(columns.time), "bold yellow" if status.slow else ""))
+        spans.append((gap + " " * columns.time, ""))
     if columns.spid:
         unseen = "?" if status.state in EXECUTING else ""
         spans.append((gap + str(status.spid or unseen).rjust(columns.spid), ""))

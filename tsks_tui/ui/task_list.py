@@ -6,7 +6,7 @@ from typing import Any
 
 from tsks_tui.diagnosis.verdicts import Finding, State, Status
 from tsks_tui.ui.context import Context
-from tsks_tui.ui.views.base import Cursor, Hints, View
+from tsks_tui.ui.cursor import Cursor
 
 _STATE_ORDER = {state: rank for rank, state in enumerate(State)}
 _SORTS: dict[str, Callable[[Status], Any]] = {
@@ -28,17 +28,41 @@ class TaskList:
         self.rows: list[Status] = []
         self.names: dict[int | None, str] = {}
         self.findings: dict[int | None, Finding] = {}
+        self.all_findings: list[Finding] = []
+        # By id, with the name: another task may take over an id.
+        self.marks: dict[int, str] = {}
+        self._first_seen: dict[tuple[str, int | None], int] = {}
+        self._arrangements = 0
+        self._awaited: int | None = None
         self.arrange()
 
     @property
     def selected(self) -> Status | None:
         return self.rows[self.cursor.index] if self.rows else None
 
+    @property
+    def marked(self) -> list[Status]:
+        return [row for row in self.rows if row.task.id in self.marks] if self.marks else []
+
+    def toggle_mark(self) -> None:
+        if (status := self.selected) and self.marks.pop(status.task.id, None) is None:
+            self.marks[status.task.id] = status.task.name
+
+    def select(self, task_id: int) -> None:
+        """Now, or when the next reading shows it. A filter that hides it is dropped."""
+        self._awaited = task_id
+        self.arrange()
+
+    def whole_sql(self, task_id: int) -> Callable[[], str]:
+        source = self._context.source
+        return lambda: "".join(task.sql for task in source.read_definitions([task_id]))
+
     def arrange(self) -> None:
         diagnosis = self._context.diagnosis
         self.names = {task.id: task.definition.name for task in diagnosis.snapshot.tasks}
         # Each task's worst.
         self.findings = {finding.task_id: finding for finding in reversed(diagnosis.findings)}
+        self._order_findings()
         rows, wanted = list(diagnosis.statuses), self.query.casefold()
         if wanted:
             rows = [s for s in rows if wanted in f"{s.task.id} {s.task.name} {s.state}".casefold()]
@@ -48,6 +72,29 @@ class TaskList:
             rows.sort(key=self._attention if self.sort == "attention" else _SORTS[self.sort])
         self.rows = rows
         self.cursor.set_keys([status.task.id for status in rows])
+        if self.marks:
+            # A mark does not outlive its row, or it would steer a later action unseen.
+            for task_id, _ in self.marks.items() - {(s.task.id, s.task.name) for s in rows}:
+                del self.marks[task_id]
+        if (awaited := self._awaited) in self.cursor.keys:
+            self._awaited = None
+            self.cursor.go_to(self.cursor.keys.index(awaited))
+        elif awaited is not None and awaited in self.names:
+            self.query, self.problems_only = "", False
+            self.arrange()
+
+    def _order_findings(self) -> None:
+        """Of equally severe ones, what came up while the person was watching goes first."""
+        findings, seen = self._context.diagnosis.findings, self._first_seen
+        self._arrangements += 1
+        self._first_seen = seen = {
+            key: seen.get(key, self._arrangements)
+            for f in findings
+            for key in [(f.code, f.task_id)]
+        }
+        self.all_findings = sorted(
+            findings, key=lambda f: (f.severity.rank, -seen[f.code, f.task_id])
+        )
 
     def _is_problem(self, status: Status) -> bool:
         worrying = _STATE_ORDER[status.state] <= _STATE_ORDER[State.UNKNOWN]
@@ -59,60 +106,30 @@ class TaskList:
             return len(_STATE_ORDER)
         return min(_STATE_ORDER[status.state], _STATE_ORDER[State.RUNNING])
 
-    def press(self, key: str) -> bool:
-        if key == "!":
-            self.problems_only = not self.problems_only
-        elif key in ("<", ">"):
-            sorts = list(_SORTS)
-            self.sort = sorts[(sorts.index(self.sort) + (1 if key == ">" else -1)) % len(sorts)]
-        elif key == "escape" and (self.query or self.problems_only):
-            self.query, self.problems_only = "", False
-        else:
-            return self.cursor.press(key)
+    def sort_by_neighbour(self, step: int) -> None:
+        sorts = list(_SORTS)
+        self.sort = sorts[(sorts.index(self.sort) + step) % len(sorts)]
         self.arrange()
+
+    def clear(self) -> bool:
+        """The marks or, with none, the filters. Says whether there were any."""
+        if self.marks:
+            self.marks.clear()
+        elif self.query or self.problems_only:
+            self.query, self.problems_only = "", False
+            self.arrange()
+        else:
+            return False
         return True
 
     def note(self, shown: int) -> str:
         """Says so whenever the screen has less than every task."""
         total = len(self._context.diagnosis.statuses)
         parts = (
+            f"{len(self.marks):,} marked" if self.marks else "",
             f"{shown:,} of {total:,} tasks shown" if shown < total else "",
             f"filter: {self.query}" if self.query else "",
             "problems only" if self.problems_only else "",
             f"by {self.sort}" if self.sort != "attention" else "",
         )
         return " · ".join(filter(None, parts))
-
-
-def action_hints(status: Status | None) -> Hints:
-    if status is None:
-        return (("n", "new task"),)
-    return (
-        *((("b", "kill blocker"),) if status.chain or status.predecessor else ()),
-        ("f", "force"),
-        ("a", "deactivate" if status.task.active else "activate"),
-        ("R", "restart"),
-        ("K", "kill"),
-    )
-
-
-class TaskListView(View):
-    """A view with a row for each task."""
-
-    def __init__(self, context: Context, tasks: TaskList) -> None:
-        self.context, self.tasks = context, tasks
-
-    @property
-    def query(self) -> str:
-        return self.tasks.query
-
-    @property
-    def task_id(self) -> int | None:
-        return self.tasks.cursor.key
-
-    def search(self, text: str, final: bool) -> None:
-        self.tasks.query = text
-        self.tasks.arrange()
-
-    def press(self, key: str) -> bool:
-        return self.tasks.press(key)

@@ -9,8 +9,8 @@ T = TypeVar("T")
 
 
 class Loader:
-    def __init__(self, context: Context) -> None:
-        self._context = context
+    def __init__(self, context: Context, failed: Callable[[str], None] = lambda _: None) -> None:
+        self._context, self._failed = context, failed
         self.busy = False
         self._error: str | None = None
         self._next: Callable[[], None] | None = None
@@ -34,5 +34,5 @@ class Loader:
         self._context.call(
             work,
             lambda result: finish(lambda: then(result), None),
-            lambda error: finish(lambda: None, error),
+            lambda error: finish(lambda: self._failed(error), error),
         )

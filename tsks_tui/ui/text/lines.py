@@ -2,9 +2,10 @@
 
 import re
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import groupby
+from os.path import commonprefix
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
@@ -17,6 +18,14 @@ Line = tuple[Span, ...]
 BLANK: Line = ()
 BARS = "▁▂▃▄▅▆▇"
 _ONE_CELL_EACH = re.compile("[ -~\xa1-\xac\xae-\u02ff\u2010-\u2027\u2190-\u2193\u2500-\u25fc]*")
+# Joiners, presentation selectors, skin tones and tags. Terminals disagree on the width of an emoji
+# that has one, which would shift the rest of its row.
+_EMOJI_GLUE = re.compile("[\u200d\u20e3\ufe0e\ufe0f\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]")
+
+
+def harmless(text: str) -> str:
+    """With its own tabs and line breaks, and nothing else that a terminal would obey."""
+    return re.sub(r"[^\t\r\n]+", lambda run: visible(run[0]), text)
 
 
 def is_one_cell_each(text: str) -> bool:
@@ -35,6 +44,8 @@ def clip(text: str, width: int) -> str:
     """Safe to show, and no wider than `width`. A cut is marked."""
     # A cell holds at most a few combining characters, and the text may be a megabyte long.
     shown = visible(text[: 4 * width + 1])
+    if not shown.isascii():
+        shown = _EMOJI_GLUE.sub("", shown)
     if width_of(shown) <= width and len(text) <= 4 * width:
         return shown
     return set_cell_size(shown, width - 1) + "…" if width > 0 else ""
@@ -60,13 +71,6 @@ def padded(content: Line, width: int) -> Line:
     return (*content, (" " * max(0, width - line_width(content)), ""))
 
 
-def spread(width: int, left: Sequence[Span], right: Sequence[Span]) -> Line:
-    """One group at each end. The left one gives way."""
-    end = line(width, *right)
-    room = width - line_width(end)
-    return (*padded(line(room - 1, *left), room), *end)
-
-
 def rule(width: int, title: str, note: str = "") -> Line:
     head = line(width, ("── ", "dim"), (title, "bold"), (f" · {note} " if note else " ", "dim"))
     return (*head, ("─" * (width - line_width(head)), "dim"))
@@ -88,6 +92,10 @@ def wrap(text: str, width: int, limit: int = 1000) -> tuple[str, ...]:
     return tuple(parts)
 
 
+def paragraph(text: str, width: int, style: str = "", limit: int = 1000) -> list[Line]:
+    return [line(width, (f" {part}", style)) for part in wrap(text, width - 1, limit)]
+
+
 def code_lines(text: str, width: int) -> list[str]:
     """All of the text, with its own line breaks."""
     width, parts = max(1, width), []
@@ -104,9 +112,13 @@ def code_lines(text: str, width: int) -> list[str]:
 LABEL_WIDTH = 10
 
 
+def label_span(label: str) -> Span:
+    return f" {label}".ljust(LABEL_WIDTH + 1), "dim"
+
+
 def labelled(width: int, label: str, parts: Iterable[str], style: str = "") -> list[Line]:
     return [
-        line(width, (f" {'' if index else label}".ljust(LABEL_WIDTH + 1), "dim"), (part, style))
+        line(width, label_span("" if index else label), (part, style))
         for index, part in enumerate(parts)
     ]
 
@@ -136,5 +148,27 @@ def selected(content: Line, width: int) -> Line:
     )
 
 
-def filled(lines: Sequence[Line], height: int) -> list[Line]:
-    return [*lines[: max(0, height)], *[BLANK] * (height - len(lines))]
+def marked(content: Line) -> Line:
+    (first, style), *rest = content or ((" ", ""),)
+    return (("●", "bold reverse magenta"), (first[1:], style), *rest)
+
+
+def changed_columns(old: Line, new: Line) -> tuple[int, int]:
+    """A range of columns outside which the two are the same."""
+    start, same = 0, 0
+    while same < min(len(old), len(new)) and old[same] == new[same]:
+        start, same = start + width_of(old[same][0]), same + 1
+    old_end, end = line_width(old), line_width(new)
+    if old_end != end:
+        return start, max(old_end, end)
+    for (before, old_style), (after, style) in zip(
+        old[same:][::-1], new[same:][::-1], strict=False
+    ):
+        if old_style != style:
+            break
+        if before != after:
+            if is_one_cell_each(before) and is_one_cell_each(after):
+                end -= len(commonprefix((before[::-1], after[::-1])))  # noqa: RUF071
+            break
+        end -= width_of(after)
+    return start, max(start, end)

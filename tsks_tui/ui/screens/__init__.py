@@ -1,0 +1,1 @@
+"""The main screen, and the modal ones that open over it."""

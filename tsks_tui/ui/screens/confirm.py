@@ -1,0 +1,204 @@
+"""The confirmation that stands before every write."""
+
+from functools import lru_cache
+from math import inf
+from typing import ClassVar
+
+from textual import events, on
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal, Vertical
+from textual.content import Content
+from textual.screen import ModalScreen
+from textual.widgets import Button, Input, Label
+
+from tsks_tui.domain.errors import TsksError
+from tsks_tui.ui.context import Context
+from tsks_tui.ui.questions import Question
+from tsks_tui.ui.text.lines import BLANK, Line, line, wrap
+from tsks_tui.ui.text.sql import sql_lines
+from tsks_tui.ui.widgets.lines import Lines
+from tsks_tui.ui.widgets.scrolling import Scrolling
+from tsks_tui.ui.widgets.tick import Tick
+
+_WIDEST, _NARROWEST, _FEWEST_LINES = 104, 38, 3
+_OWN_KEYS = ("y", "d", "s")
+_TOO_SOON = "That came too soon for this to have been read. Read it, then confirm again."
+_TOO_SMALL = "Too small to confirm. Enlarge, or press Esc."
+
+
+class SpidBox(Input):
+    """Takes digits, and leaves letters to the dialog."""
+
+    def check_consume_key(self, key: str, character: str | None) -> bool:
+        return key.isdecimal()
+
+    def on_key(self, event: events.Key) -> None:
+        if event.is_printable and not event.key.isdecimal():
+            event.prevent_default()
+
+
+class Confirm(ModalScreen[bool]):
+    """Cancel has the focus, so Enter alone never writes. Nor does a key that follows at once."""
+
+    BINDINGS: ClassVar = [
+        Binding("y", "agree"),
+        Binding("escape", "dismiss(False)"),
+        Binding("d", "option"),
+        Binding("s", "sql"),
+        Binding("left", "app.focus_previous"),
+        Binding("right", "app.focus_next"),
+        Binding("down", "move(1)"),
+        Binding("up", "move(-1)"),
+        Binding("pagedown", "move(10)"),
+        Binding("pageup", "move(-10)"),
+        Binding("end", f"move({10**9})"),
+        Binding("home", f"move({-(10**9)})"),
+    ]
+    AUTO_FOCUS = "SpidBox, #cancel"
+
+    def __init__(self, context: Context, question: Question) -> None:
+        super().__init__()
+        self._inputs, self._question = context.inputs, question
+        self._opened_with = context.inputs.key
+        self._shown_at = inf
+        self._shows_sql, self._hint = question.shows_sql, ""
+        self._content = lru_cache(maxsize=2)(self._lay_out)
+        self._heading = Lines(lambda width, _: self._title_lines(width))
+        self._body = Scrolling(lambda width: len(self._content(width)), self._body_lines)
+        self._remark = Lines(lambda width, _: self._remark_lines(width))
+
+    def compose(self) -> ComposeResult:
+        question = self._question
+        with Vertical(classes="dialog dangerous" if question.is_dangerous else "dialog"):
+            yield self._heading
+            yield self._body
+            yield self._remark
+            if question.option:
+                yield Tick(f"{question.option} (d)")
+            if question.asks_spid:
+                with Horizontal():
+                    yield Label("Type the SPID to kill: ")
+                    yield SpidBox(restrict="[0-9]{0,10}", compact=True)
+            with Horizontal():
+                labels = {
+                    "cancel": "Cancel (Esc)",
+                    "agree": f"{question.verb} (y)",
+                    "sql": "T-SQL (s)",
+                }
+                for name, label in labels.items():
+                    button = Button(Content(f"[ {label} ]"), id=name, compact=True)
+                    button.active_effect_duration = 0
+                    yield button
+
+    def _title_lines(self, width: int) -> list[Line]:
+        title = self._question.title if self._fits() else _TOO_SMALL
+        return [line(width, (f" {part}", "bold")) for part in wrap(title, width - 1, 3)]
+
+    def _lay_out(self, width: int) -> list[Line]:
+        sql = [BLANK, *sql_lines(self._question.sql(), width)] if self._shows_sql else []
+        return [*self._question.body(width), *sql]
+
+    def _body_lines(self, width: int, shown: range) -> list[Line]:
+        return self._content(width)[shown.start : shown.stop]
+
+    def _remark_lines(self, width: int) -> list[Line]:
+        if self._hint:
+            return [line(width, (f" {p}", "bold yellow")) for p in wrap(self._hint, width - 1, 2)]
+        shown, total = self._body.shown, len(self._content(width - 1))
+        more = f" ↑↓ lines {shown.start + 1:,}-{shown.stop:,} of {total:,}"
+        return [line(width, (more if len(shown) < total else "", "dim"))]
+
+    def _room(self) -> tuple[int, int]:
+        """Inside the border, and for the body. The header above it stays in sight."""
+        width, height = self.app.size
+        controls = 1 + bool(self._question.option) + self._question.asks_spid
+        inner = max(2, min(width, _WIDEST) - 2)
+        return inner, height - 5 - controls - len(wrap(self._question.title, inner - 1, 3))
+
+    def _fits(self) -> bool:
+        width, height = self._room()
+        return width >= _NARROWEST and height >= _FEWEST_LINES
+
+    def _arrange(self) -> None:
+        width, height = self._room()
+        self.query_one(Vertical).styles.width = width + 2
+        self._heading.styles.height = len(self._title_lines(width))
+        self._remark.styles.height = remark = len(self._remark_lines(width))
+        self._body.styles.height = max(0, min(len(self._content(width - 1)), height + 1 - remark))
+        self._redraw()
+
+    @on(Scrolling.Scrolled)
+    def _redraw(self) -> None:
+        for part in (self._heading, self._body, self._remark):
+            part.redraw()
+
+    def on_mount(self) -> None:
+        self._arrange()
+
+    def on_resize(self) -> None:
+        self._arrange()
+        if not self._fits():
+            self._shown_at = inf
+        elif self._shown_at == inf:
+            self.call_after_refresh(self._note_shown)
+
+    def _note_shown(self) -> None:
+        self._shown_at = self._inputs.now()
+        self._redraw()
+
+    def on_key(self, event: events.Key) -> None:
+        """Any other letter cancels, so that a word typed into the wrong window ends here."""
+        ticks_box = event.key == "space" and isinstance(self.focused, Tick)
+        # Holding down the key that opened the dialog does not.
+        if (
+            event.is_printable
+            and not ticks_box
+            and event.key not in (*_OWN_KEYS, self._opened_with)
+        ):
+            event.stop()
+            self._close(False)
+
+    def _close(self, agreed: bool) -> None:
+        if self.is_active:
+            self.dismiss(agreed)
+
+    @on(Button.Pressed, "#cancel")
+    def _cancel(self) -> None:
+        self._close(False)
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        self.action_agree() if event.value else self._close(False)
+
+    @on(Button.Pressed, "#agree")
+    def action_agree(self) -> None:
+        if not (self.is_active and self._fits()):
+            return
+        typed = "".join(box.value for box in self.query(SpidBox))
+        try:
+            if not self._inputs.has_paused_since(self._shown_at):
+                raise TsksError(_TOO_SOON)
+            if self._question.asks_spid and not typed:
+                raise TsksError("Type the SPID first, to be sure of the session.")
+            option = any(box.value for box in self.query(Tick))
+            self._question.agree(int(typed) if typed else None, option)
+        except TsksError as error:
+            self._hint = str(error)
+            self._arrange()
+        else:
+            self._close(True)
+
+    def action_option(self) -> None:
+        for box in self.query(Tick):
+            box.toggle()
+
+    @on(Button.Pressed, "#sql")
+    def action_sql(self) -> None:
+        self._shows_sql = not self._shows_sql
+        self._content.cache_clear()
+        self._arrange()
+        top = len(self._question.body(self._room()[0] - 1)) if self._shows_sql else 0
+        self.call_after_refresh(self._body.scroll_to, y=top, animate=False, force=True)
+
+    def action_move(self, rows: int) -> None:
+        self._body.move(rows)

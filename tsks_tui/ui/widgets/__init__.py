@@ -1,0 +1,1 @@
+"""The widgets that views and screens are made of."""
