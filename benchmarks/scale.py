@@ -33,16 +33,17 @@ VIEWS = {
 def time_views(db):
     """Milliseconds on the screen's own thread, and until the data is there too."""
     screen = Screen(source_for(db), size=(160, 45))
-    screen.press("2", "4", "5", "1")
+    screen.press("2", "4", "5", "1").close()
     screen = Screen(screen.source, size=(160, 45))
     for name, (before, (key,)) in VIEWS.items():
         screen.press(*before).poll()
         started = time.perf_counter()
-        screen.monitor.press(key)
-        screen.monitor.frame(*screen.size)
-        painted = time.perf_counter()
-        screen.frame()
+        screen.answers_at_once = False
+        screen.press(key)
+        painted, screen.answers_at_once = time.perf_counter(), True
+        screen.settle()
         yield name, ((painted - started) * 1000, (time.perf_counter() - started) * 1000)
+    screen.close()
 
 
 def time_commands(db, folder):

@@ -13,7 +13,7 @@ from tests.support import ROOT, tsks_here
 from tests.support.docs import PAGES, examples
 from tests.support.screen import NOW
 from tsks_tui.cli import json_shapes
-from tsks_tui.cli.main import tsks
+from tsks_tui.cli.main import COMMANDS, tsks
 from tsks_tui.diagnosis.verdicts import Code, State
 from tsks_tui.domain.fields import FIELDS
 from tsks_tui.domain.records import Skip, SkipReason
@@ -44,7 +44,7 @@ def test_every_command_line_in_the_docs_is_one_that_tsks_accepts():
     assert len(commands) > 8
     for _, name, *arguments in (words for words in commands if len(words) > 1):
         if name != "apply":
-            tsks.commands[name].make_context(name, arguments)
+            tsks.get_command(None, name).make_context(name, arguments)
 
 
 def test_the_toml_examples_are_read():
@@ -56,7 +56,7 @@ def test_the_toml_examples_are_read():
 
 
 def test_every_command_state_finding_and_json_key_is_listed():
-    for command in tsks.commands:
+    for command in COMMANDS:
         assert f"`tsks {command}" in page("commands.md")
     for state in State:
         assert f"`{state}`" in page("monitor.md")

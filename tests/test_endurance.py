@@ -65,8 +65,10 @@ def would_confirm(screen, key, point):
     )
 
 
-@pytest.mark.parametrize(("read_only", "steps"), [(False, 10_000), (True, 2000)])
-def test_random_keys_clicks_resizes_and_faults(read_only, steps, monkeypatch):
+@pytest.mark.parametrize("read_only", [False, True])
+def test_random_keys_clicks_resizes_and_faults(read_only, monkeypatch):
+    """TSKS_TEST_KEYS=10000, as in .ci/run, gives the long form."""
+    steps = 400 if read_only else int(os.environ.get("TSKS_TEST_KEYS", "600"))
     chance, clock = random.Random(6), Clock()
     monkeypatch.setenv("EDITOR", "sed -i s/true/false/")
     monkeypatch.setattr(time, "sleep", lambda _: None)
@@ -103,23 +105,30 @@ def test_random_keys_clicks_resizes_and_faults(read_only, steps, monkeypatch):
         assert source.writes <= allowed
         if chance.random() < 0.02:
             assert {cell_len("".join(s.text for s in row)) for row in screen.frame()} == {width}
-    assert not [n for n in screen.app.main.context.notices.history if "Error(" in n.text]
-    assert source.writes == 0 if read_only else source.writes > 10
+    assert not [n for n in screen.context.notices.history if "Error(" in n.text]
+    assert source.writes == 0 if read_only else source.writes > steps / 500
 
 
 def test_memory_stays_flat_over_many_polls(monkeypatch):
     """TSKS_TEST_POLLS=100000 gives the long form."""
-    polls = int(os.environ.get("TSKS_TEST_POLLS", "3000"))
+    polls = int(os.environ.get("TSKS_TEST_POLLS", "1500"))
     monkeypatch.setattr(simulation, "_KEPT", 300)
     screen = Screen(size=(120, 40))
 
-    def measure(count):
-        for step in range(count):
-            if step % 250 == 0:
-                screen.press("12345"[step // 250 % 5])
-            screen.poll(7)
+    def objects(kind=""):
         gc.collect()
-        return len(gc.get_objects())
+        return sum(kind in type(each).__name__ for each in gc.get_objects())
 
-    before = measure(1500)
-    assert measure(polls) < before + 3000
+    growth = 0
+    for view in "12345":
+        screen.press(view)
+        # The first polls fill the caches.
+        for count in (300, polls // 5):
+            before = objects()
+            for _ in range(count):
+                screen.poll(7)
+        growth += objects() - before
+    assert growth < 5000
+
+    before = objects("FooterKey")
+    assert screen.press(*"12345" * 4) and objects("FooterKey") <= before

@@ -86,9 +86,9 @@ def test_code_that_cannot_be_read_is_all_that_is_missing(db):
     spid = spid_of(db, 1)
     db.pg("INSERT INTO rig.session_facts (pid, text_is_locked) VALUES (%s, true)", spid)
     screen = Screen(source_for(db)).poll_until("task 1 blocked", "UPDATE dbo.gate SET passed = 0")
-    snapshot = screen.monitor.context.diagnosis.snapshot
+    snapshot = screen.context.diagnosis.snapshot
     assert snapshot.unread == {} and snapshot.sessions[spid].statement is None
-    screen.press("b", "y").shows(f"Killed session {gate.spid}")
+    screen.press("b", *str(gate.spid), "y").shows(f"Killed session {gate.spid}")
 
 
 @pytest.mark.babelfish

@@ -39,7 +39,7 @@ def test_a_cut_or_slow_link_and_a_restart_during_polls(idle_db, proxy, driver):
 
     screen.press("f")
     idle_db.restart_server()
-    screen.poll().shows("STALE").press("y").shows("Writes are off")
+    screen.poll().press("y").shows("Writes are off").press("escape").shows("STALE")
     proxy.delay = 0.2
     screen.poll_until("data 0s old", "task 1 scheduled")
     assert idle_db.run("SELECT * FROM tsks.tskrn_task_run") == []

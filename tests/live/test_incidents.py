@@ -25,7 +25,7 @@ def watch(db, **options):
 
 
 def codes(screen):
-    return [finding.code for finding in screen.monitor.context.diagnosis.findings]
+    return [finding.code for finding in screen.context.diagnosis.findings]
 
 
 @pytest.mark.babelfish
@@ -39,13 +39,13 @@ def test_a_restored_copy(idle_db):
     screen.shows("starts 5 tasks at once: task 1, task 2, task 3 and 2 more")
     screen.shows(f"ALTER DATABASE [{db.name}] SET ENABLE_BROKER WITH ROLLBACK IMMEDIATE;")
     assert codes(screen) == ["broker_off"]
-    assert "ENABLE_BROKER" in screen.press("3", "y").clipboard
+    assert "ENABLE_BROKER" in screen.press("3", "y").app.clipboard
 
     db.on_close.append((source := Database(db.server)).close)
     [(guid,)] = db.pg("SELECT broker_guid FROM rig.databases WHERE db = %s", db.id)
     source.set(broker_guid=guid)
     screen.press("1").poll_until(f"{source.name} has the same broker id", "SET NEW_BROKER")
-    screen.shows("tsks repair")
+    screen.shows("M to repair")
 
 
 @pytest.mark.babelfish
@@ -65,7 +65,7 @@ def test_each_way_in_which_nothing_runs_is_one_finding(idle_db):
         ({"max_readers": 0}, "no_readers", "MAX_QUEUE_READERS = 8"),
         ({"stuck": True}, "monitor_stuck", "stuck at NOTIFIED", "Force start will not help"),
         ({"owner_exists": False}, "owner_missing", f"ALTER AUTHORIZATION ON DATABASE::[{db.name}]"),
-        ({}, "no_timer", "timer is lost", "tsks repair"),
+        ({}, "no_timer", "timer is lost", "M to repair"),
     ]:
         db.set(**healthy | fault)
         until(lambda code=code: codes(screen.poll()) == [code])
@@ -76,8 +76,9 @@ def test_each_way_in_which_nothing_runs_is_one_finding(idle_db):
 @pytest.mark.babelfish
 def test_a_new_broker_shows_at_once_and_repair_clears_it(idle_db):
     idle_db.value("SELECT sys.rig_enable_broker(1)")
-    screen = watch(idle_db).shows("timer is lost", "tsks repair")
-    idle_db.run(screen.press("3", "y").clipboard)
+    screen = watch(idle_db).shows("timer is lost", "M to repair")
+    assert "sp_RepairScheduler" in screen.press("3", "y").app.clipboard
+    screen.press("M").shows("0 tasks would run at once").press("y").shows("Repaired")
     idle_db.activate()
     until(lambda: codes(screen.poll()) == [])
 
@@ -99,7 +100,7 @@ def test_a_stray_task_lock_names_its_holder(db):
     person.execute("DECLARE @taken bit; EXEC tsks.sp_TakeTaskLock 1, @taken OUTPUT")
     db.add_task(1)
     screen = watch(db).poll_until(f"Session {spid}", "holds the lock of task 1 with no open run")
-    db.run(screen.press("3", "y").clipboard)
+    db.run(screen.press("3", "y").app.clipboard)
     await_outcomes(db, 1, "succeeded")
 
 
@@ -123,12 +124,13 @@ def test_an_idle_blocker_is_named_and_killed_in_two_keys(db):
     screen = watch(db).poll_until("task 1 blocked", "task 2 blocked")
     screen.shows(f"Blocker {gate.spid} {db.server.user} on ", "(rig)", "idle", "transaction open")
     screen.shows("UPDATE dbo.gate SET passed = 0")
-    heads = {status.chain[-1].spid for status in screen.monitor.context.diagnosis.statuses}
+    heads = {status.chain[-1].spid for status in screen.context.diagnosis.statuses}
     assert heads == {gate.spid}
 
     screen.poll().press("K", "enter")
-    assert outcomes(db, 1) == ["running"] and screen.monitor.dialog is None
-    screen.poll().press("b").shows(f"Kill session {gate.spid}", db.name).press("y")
+    assert outcomes(db, 1) == ["running"] and screen.dialog is None
+    screen.poll().press("b").shows(f"Kill session {gate.spid}", db.name)
+    screen.press(*str(gate.spid), "y")
     screen.shows(f"Killed session {gate.spid}: it has ended")
     await_outcomes(db, 1, "succeeded")
 
@@ -136,7 +138,7 @@ def test_an_idle_blocker_is_named_and_killed_in_two_keys(db):
 def test_a_blocker_that_has_moved_on_is_spared(db):
     gate = Gate(db)
     db.add_task(1, Gate.SQL)
-    screen = watch(db).poll_until("blocked").press("b")
+    screen = watch(db).poll_until("blocked").press("b", *str(gate.spid))
     gate.open()
     await_outcomes(db, 1, "succeeded")
     gate.close()
@@ -181,7 +183,7 @@ def test_a_long_rollback(db):
     screen.poll().press("y").shows("Nothing was killed", "already rolling back")
     screen.poll_until("rolling_back", "37% undone")
     screen.press("K").shows("A second kill would not").press("f").shows("cannot start until")
-    assert screen.monitor.dialog is None
+    assert screen.dialog is None
     db.pg("DELETE FROM rig.session_facts")
 
 
@@ -258,3 +260,13 @@ def test_busy_tasks_raise_no_false_alarm_in_a_thousand_polls(db):
         findings |= {finding.code for finding in diagnosis.findings}
     assert {"running", "scheduled"} <= states <= {"running", "scheduled", "queued"}
     assert findings == set()
+
+
+def test_the_monitor_pauses_and_resumes_the_scheduler(db):
+    db.add_task(1, **LATER)
+    screen = watch(db).press("P", "y").shows("Paused.").poll()
+    screen.press("f", "y").shows("will not start while the scheduler is paused").poll()
+    screen.press("P").shows("1 task would run at once: task 1")
+    assert outcomes(db, 1) == []
+    screen.press("y").shows("Resumed.")
+    await_outcomes(db, 1, "succeeded")

@@ -154,7 +154,7 @@ def test_an_uncertain_match_needs_the_spid_typed(plain):
     screen.press("K").shows("match to this task is probable", "Type the SPID")
     screen.press("y").shows("Type the SPID").press("9", "y").shows("Nothing was killed")
 
-    screen.poll().press("K", *str(spid))
+    screen.poll().press("escape", "K", *str(spid))
     plain.db.edit(1, last_run_date="2027-01-01 11:00")
     screen.poll().press("y").shows("Nothing was killed")
     screen.poll().press("K", *str(spid), "y").shows(f"Killed session {spid}")
@@ -175,7 +175,7 @@ def test_hidden_timers_and_sessions_are_unknown_not_missing(plain):
 def test_a_log_with_no_index_is_read_only_on_request(empty_db):
     Original(empty_db, GUESSES["polish"])
     screen = Screen(source_for(empty_db))
-    assert screen.monitor.context.diagnosis.snapshot.log is None
+    assert screen.context.diagnosis.snapshot.log is None
     screen.shows("no index to follow")
     until(lambda: "it broke" in screen.press("2").text)
 

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from tests.live import LATER, Gate, await_more_runs, await_outcomes, column, spid_of
+from tests.live import LATER, Gate, await_more_runs, await_outcomes, column, outcomes, spid_of
 from tests.support import until
 from tests.support.proxy import Proxy
 from tsks_tui.local.profiles import profiles_path
@@ -134,3 +134,44 @@ def test_the_palette_switches_profile_and_a_password_is_prompted_for(db, termina
     screen.type(db.server.password + "\r")
     screen.expect("PRODUCTION", "read-only", "task 1 scheduled")
     assert db.server.password.encode() not in screen.output
+
+
+@pytest.mark.parametrize("with_mouse", [False, True])
+def test_a_task_is_made_in_the_form_forced_blocked_and_killed(db, terminal, with_mouse):
+    gate = Gate(db)
+    screen = terminal(env=db.environment(), size=(120, 30) if with_mouse else (80, 24))
+
+    def do(key, label):
+        screen.click(label) if with_mouse else screen.type(key)
+
+    def agree(question, button, typed=""):
+        screen.confirm(question, keys=typed)
+        do("y", button)
+
+    screen.expect("No tasks yet", "data 0s old")
+    do("n", "n new")
+    screen.expect("New task")
+    screen.type("Gatekeeper")
+    do("\x1b[Z" * 2, "It can use")
+    screen.type(Gate.SQL)
+    screen.expect("Runs every hour; it is off")
+    do("\x13", "^s save")
+    agree('+ name = "Gatekeeper"', "Apply (y)")
+    screen.expect("Applied: 1 added", "Gatekeeper inactive", "data 0s old")
+    assert (column(db, 1, "tsksx_sql"), outcomes(db, 1)) == (Gate.SQL, [])
+
+    do("f", "f force")
+    agree("Force start Gatekeeper?", "Force start (y)")
+    screen.expect("Forced Gatekeeper", "Gatekeeper blocked", "data 0s old")
+    do("K", "K kill")
+    agree("Kill the run of Gatekeeper?", "Kill (y)")
+    screen.expect("Killed run")
+    await_outcomes(db, 1, "interrupted")
+
+    screen.expect("Gatekeeper inactive", "data 0s old")
+    do("f", "f force")
+    agree("Force start Gatekeeper?", "Force start (y)")
+    screen.expect("Forced Gatekeeper", "Gatekeeper blocked", "data 0s old")
+    do("b", "b blocker")
+    agree(f"Kill session {gate.spid}", "Kill blocker (y)", str(gate.spid))
+    await_outcomes(db, 1, "interrupted", "succeeded")

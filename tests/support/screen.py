@@ -56,6 +56,9 @@ class SteppedApp(MonitorApp):
     def suspend(self):
         return nullcontext()
 
+    def delay_update(self, delay=0):
+        pass
+
     def exit(self):
         self.has_left = True
 
@@ -193,6 +196,10 @@ class Screen:
 
     def select(self, name):
         return self.press("1", "/").burst("ctrl+u", *name, "enter")
+
+    @property
+    def context(self):
+        return self.app.main.context
 
     @property
     def dialog(self):

@@ -7,30 +7,23 @@ import sys
 import traceback
 from collections.abc import Sequence
 from contextlib import suppress
+from importlib import import_module
 
 import click
 
 from tsks_tui import __version__
-from tsks_tui.cli import (
-    activate,
-    apply,
-    check,
-    export,
-    history,
-    install,
-    kill,
-    log,
-    pause,
-    repair,
-    report,
-    settings,
-    start,
-    status,
-)
 from tsks_tui.cli.connection import Options, connection_options
 from tsks_tui.cli.output import say
 from tsks_tui.domain.errors import TsksError
 
+# The module that holds each.
+COMMANDS = {
+    "activate": "activate", "apply": "apply", "check": "check", "completion": "completion",
+    "deactivate": "activate", "export": "export", "history": "history", "install": "install",
+    "kill": "kill", "log": "log", "pause": "pause", "repair": "repair", "report": "report",
+    "restart": "activate", "resume": "pause", "settings": "settings", "start": "start",
+    "status": "status", "uninstall": "install",
+}  # fmt: skip
 _INTERRUPTED_EXIT, _PIPE_EXIT = 130, 141
 _ONLY_PRINTING = ("status", "history", "log", "report", "export", "completion")
 
@@ -40,6 +33,17 @@ class _PipeClosedError(Exception):
 
 
 class _Commands(click.Group):
+    """Loads a command only when it is named, so that the others do not slow its start."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        # A name that is not known needs them all, for the suggestion.
+        for name in (cmd_name,) if cmd_name in COMMANDS else COMMANDS:
+            self.add_command(getattr(import_module(f"tsks_tui.cli.{COMMANDS[name]}"), name))
+        return super().get_command(ctx, cmd_name)
+
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
@@ -79,38 +83,18 @@ def tsks(options: Options, interval: float, mouse: bool | None) -> None:
         open_monitor(options, interval, mouse)
 
 
-@tsks.command(epilog='\b\nExample, in ~/.bashrc:\n  eval "$(tsks completion bash)"')
-@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
-def completion(shell: str) -> None:
-    """Print the completion script for a shell."""
-    from click.shell_completion import shell_complete
-
-    shell_complete(tsks, {}, "tsks", "_TSKS_COMPLETE", f"{shell}_source")
-
-
-for module in (
-    activate, apply, check, export, history, install, kill, log, pause, repair, report, settings,
-    start, status,
-):  # fmt: skip
-    for command in vars(module).values():
-        if isinstance(command, click.Command):
-            tsks.add_command(command)
-
-
 def _command_in(arguments: Sequence[str]) -> str | None:
     """Found by hand, since it is needed most when the arguments do not parse."""
     options = (option for option in tsks.params if isinstance(option, click.Option))
     valued = {flag for option in options if not option.is_flag for flag in option.opts}
     pairs = zip(("", *arguments), arguments, strict=False)
-    return next(
-        (word for before, word in pairs if word in tsks.commands and before not in valued), None
-    )
+    return next((word for before, word in pairs if word in COMMANDS and before not in valued), None)
 
 
 def run(arguments: Sequence[str]) -> int:
     """The exit code. To Nagios, 1 and 2 are verdicts, so `check` fails only with 3."""
     command = _command_in(arguments)
-    failure = check.UNKNOWN_EXIT if command == "check" else 0
+    failure: int = import_module("tsks_tui.cli.check").UNKNOWN_EXIT if command == "check" else 0
     try:
         return int(tsks.main(arguments, "tsks", standalone_mode=False) or 0)
     except SystemExit as stop:

@@ -26,7 +26,7 @@ from tsks_tui.ui.feed import Feed, Reading
 from tsks_tui.ui.input_order import InputOrder
 from tsks_tui.ui.keymap import Keymap
 from tsks_tui.ui.notices import Notices
-from tsks_tui.ui.screens.main import MainScreen
+from tsks_tui.ui.screens.main import SETTLING_SECONDS, MainScreen
 from tsks_tui.ui.terminal import with_terminal
 from tsks_tui.ui.text.lines import harmless
 from tsks_tui.ui.themes import TERMINAL, ansi_colours
@@ -79,6 +79,9 @@ class MonitorApp(App[None], inherit_bindings=False):
             self.set_keymap(self._keys.changes)
         self.theme_changed_signal.subscribe(self, self._use_theme)
         self._use_theme(self.current_theme)
+        self.screen_change_signal.subscribe(
+            self, lambda _: self.delay_update(SETTLING_SECONDS), immediate=True
+        )
         self.app_resume_signal.subscribe(self, lambda _: self.do_redraw())
         self.main.context.feed.start(self._announce)
         self._arm_age_timer()

@@ -1,6 +1,7 @@
 """The one table of commands. The bindings, the footer, help and the palette all follow it."""
 
 from enum import Enum, auto
+from functools import cache
 from typing import NamedTuple
 
 from textual.binding import Binding, BindingType
@@ -114,10 +115,9 @@ _ANYWHERE = (
     Command("redraw", "ctrl+l", "Redraw the screen", scope=Scope.APP),
     Command("suspend", "ctrl+z", "Suspend", "fg brings it back", scope=Scope.APP),
 )
-# The footer keeps these when it has no room for the others.
-ESSENTIAL = (
-    Command("palette", "ctrl+p", "Command palette", "every command, themes and profiles", "palette",
-            _EVERY),
+_PALETTE = Command("palette", "ctrl+p", "Command palette", "every command, themes and profiles",
+                   "palette", _EVERY)
+_ESSENTIAL = (
     Command("help", "?", "Help", "keys and states", "help", _EVERY),
     Command("quit", "q", "Quit", "Ctrl-C does too", "quit", _EVERY),
 )
@@ -133,17 +133,29 @@ COMMANDS = {
         *_POLLING,
         *_FORM,
         *_ANYWHERE,
-        *ESSENTIAL,
+        _PALETTE,
+        *_ESSENTIAL,
     )
 }  # fmt: skip
 
 
+@cache
+def in_footer(view: str) -> tuple[str, ...]:
+    """In the order in which they get room."""
+    commands = (*_ESSENTIAL, *COMMANDS.values())
+    return tuple({command.name: 0 for command in commands if view in command.footer.split()})
+
+
+def action(name: str, shown: bool = True) -> str:
+    return f"command({name!r}, {shown})"
+
+
 def bindings(scope: Scope) -> list[BindingType]:
-    """A command in the footer is bound twice: as it is shown, and for when it is greyed or cut."""
+    """A command in the footer is bound twice: as it is shown, and for when it has no room."""
     return [
         Binding(
             command.keys,
-            f"command({command.name!r}, {shown})",
+            action(command.name, shown),
             command.label,
             show=shown,
             id=command.key_name,

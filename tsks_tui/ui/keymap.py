@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from itertools import accumulate
 
 from textual.keys import Keys, format_key
 
@@ -26,6 +28,7 @@ class Keymap:
                 raise ValueError(f"{name} is no command. They are {', '.join(sorted(self._keys))}.")
             self._keys[name] = [_key(name, key) for key in keys]
         self.changes = {name: ",".join(self._keys[name]) for name in chosen}
+        self.fitting = lru_cache(maxsize=16)(self._fitting)
         if chosen:
             self._check()
 
@@ -49,11 +52,14 @@ class Keymap:
             for key in self._keys[COMMANDS[name].key_name]
         ]
 
-    def footer_width(self, name: str) -> int:
-        """Textual writes Ctrl-P as ^p, and Enter as one sign."""
-        command = COMMANDS[name]
-        key = self._keys[command.key_name][0].replace("ctrl+", "^")
-        return len(format_key(key)) + len(command.label) + 2
+    def _fitting(self, names: tuple[str, ...], width: int) -> list[str]:
+        """The first so many commands, for a footer. Textual writes Ctrl-P as ^p."""
+        commands = [COMMANDS[name] for name in names]
+        keys = (format_key(self._keys[c.key_name][0].replace("ctrl+", "^")) for c in commands)
+        ends = accumulate(
+            len(key) + len(c.label) + 2 for key, c in zip(keys, commands, strict=True)
+        )
+        return [name for name, end in zip(names, ends, strict=True) if end <= width]
 
     def __getitem__(self, name: str) -> str:
         return self.all(name)[0]

@@ -10,16 +10,17 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.content import Content
 from textual.screen import Screen
-from textual.widgets import Footer, Tab, Tabs
+from textual.widgets import Tab, Tabs
 
 from tsks_tui.diagnosis.verdicts import Status
 from tsks_tui.domain.errors import TsksError
-from tsks_tui.ui.commands import COMMANDS, ESSENTIAL, TABS, Scope, bindings
+from tsks_tui.ui.commands import COMMANDS, TABS, Scope, action, bindings, in_footer
 from tsks_tui.ui.context import Context
 from tsks_tui.ui.session import Session
 from tsks_tui.ui.task_list import TaskList
 from tsks_tui.ui.text import chrome
 from tsks_tui.ui.views.base import View
+from tsks_tui.ui.widgets.footer import KeyFooter
 from tsks_tui.ui.widgets.lines import Fitted, Lines
 from tsks_tui.ui.widgets.scrolling import Rows, Scrolling
 from tsks_tui.ui.writes import Writes
@@ -27,6 +28,8 @@ from tsks_tui.ui.writes import Writes
 # These reach the server or the disk, so holding their key down counts as one press.
 _REPEAT_SECONDS = {"refresh": 0.7, "report": 0.7, "copy": 0.7, "edit": 0.7, "pause": 0.1}
 _LOWEST_WITH_TABS = 8
+# A change of screen or of focus comes in several steps, and Textual would repaint all for each.
+SETTLING_SECONDS = 0.03
 
 
 class MainScreen(Screen[None], inherit_bindings=False):
@@ -45,7 +48,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self._page: View | None = None
         self._session, self._writes = Session(context, self), Writes(context, self)
         self._chrome: list[Lines] = []
-        self._footer: dict[str, bool] = {}
+        self._footer = KeyFooter()
+        self._in_footer: list[str] = []
 
     def connect(self, context: Context) -> None:
         self._use(context)
@@ -75,13 +79,13 @@ class MainScreen(Screen[None], inherit_bindings=False):
         ]
         tabs = Tabs(*(Tab(Content(f"{keys[tab.name]} {tab.title}"), id=tab.name) for tab in TABS))
         tabs.can_focus = False
-        self._footer = self._footer_commands()
+        self._update_footer()
         yield Horizontal(title, freshness, id="top")
         yield trouble
         yield Horizontal(tabs, health, id="bar")
         yield self._tab
         yield notices
-        yield Footer(compact=True, show_command_palette=False)
+        yield self._footer
 
     def on_resize(self, event: events.Resize) -> None:
         self.query("#bar").set(display=event.size.height >= _LOWEST_WITH_TABS)
@@ -100,9 +104,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         for part in self._chrome:
             part.redraw()
         self.view.redraw()
-        if (footer := self._footer_commands()) != self._footer:
-            self._footer = footer
-            self.refresh_bindings()
+        self._update_footer()
 
     def _handler(self, name: str) -> Callable[[], object] | None:
         method = f"do_{name}"
@@ -121,26 +123,21 @@ class MainScreen(Screen[None], inherit_bindings=False):
         """One that does not is greyed out, and its key says why."""
         return self._writes.applies(name)
 
-    def _footer_commands(self) -> dict[str, bool]:
-        """As many as fit, and whether each applies."""
-        keys, kind = self.context.keys, self.view.kind
-        wanted = [c for c in COMMANDS.values() if kind in c.footer.split() and self.offers(c.name)]
-        room, shown = self.app.size.width, {}
-        for command in sorted(wanted, key=lambda command: command not in ESSENTIAL[1:]):
-            room -= keys.footer_width(command.name)
-            if room >= 0:
-                shown[command.name] = self.applies(command.name)
-        return shown
+    def _update_footer(self) -> None:
+        wanted = tuple(name for name in in_footer(self.view.kind) if self._writes.offers(name))
+        shown = self.context.keys.fitting(wanted, self.app.size.width)
+        self._footer.grey_out([action(name) for name in shown if not self.applies(name)])
+        if shown != self._in_footer:
+            self._in_footer = shown
+            self.refresh_bindings()
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action != "command":
             return True
         name, shown = str(parameters[0]), parameters[1]
         if self.focused and name != "palette":
             return False
-        if shown:
-            return name in self._footer and (self._footer[name] or None)
-        return self.offers(name)
+        return (name in self._in_footer or not shown) and self.offers(name)
 
     async def action_command(self, name: str, shown: bool) -> None:
         (last, last_at), at = self._last_run, self.context.inputs.at
@@ -184,6 +181,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
     async def _bring(self, tab: View, page: View | None) -> None:
         before, closed = self.view, self._page
         self._tab, self._page = tab, page
+        self.app.delay_update(SETTLING_SECONDS)
         with self.app.batch_update():
             before.display = False
             self.view.display = True
@@ -220,6 +218,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         # What is typed next is meant as text, so it always lands in a filter.
         if self.view.filter_text is None:
             await self.show_tab(TABS[0].name)
+        self.app.delay_update(SETTLING_SECONDS)
         box = FilterBox(self.view.filter_text or "", self.view.filter_hint)
         await self.mount(Horizontal(Lines(lambda *_: [chrome.PROMPT]), box, id="filter"))
         self.set_focus(box)
@@ -243,6 +242,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     async def _finish_typing(self) -> None:
         if rows := [child for child in self.children if child.id == "filter"]:
+            self.app.delay_update(SETTLING_SECONDS)
             self._filter(final=True)
             self.set_focus(None)
             await self.remove_children(rows)

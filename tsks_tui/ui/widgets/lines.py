@@ -13,8 +13,6 @@ from textual.widget import Widget
 
 from tsks_tui.ui.text.lines import BLANK, Line, changed_columns, line_width, padded
 
-_NARROW = 12
-
 
 class Lines(Widget):
     """Shows what `draw` gives for a width and a height. Call `redraw` when that may differ."""
@@ -42,7 +40,7 @@ class Lines(Widget):
 
     def _repaint(self, lines: Sequence[Line], width: int) -> None:
         changes = (
-            None if old == new else (0, width) if width <= _NARROW else changed_columns(old, new)
+            None if old == new else self._columns_to_repaint(old, new, width)
             for old, new in zip_longest(self._lines, lines, fillvalue=BLANK)
         )
         regions, y = [], 0
@@ -53,6 +51,9 @@ class Lines(Widget):
             y += height
         self._lines, self._strips = lines, None
         self.refresh(*regions)
+
+    def _columns_to_repaint(self, old: Line, new: Line, width: int) -> tuple[int, int]:
+        return changed_columns(old, new)
 
     def notify_style_update(self) -> None:
         super().notify_style_update()

@@ -121,6 +121,10 @@ class Column(Lines):
         super().__init__(lambda width, _: draw(width, rows.shown), id)
         self._rows, rows.companion = rows, self
 
+    def _columns_to_repaint(self, old: Line, new: Line, width: int) -> tuple[int, int]:
+        """The whole figure. The space after it is spared, or Textual goes on to the next widget."""
+        return 0, width - bool(old and new and old[0][1] == new[0][1])
+
     def on_click(self, event: events.Click) -> None:
         self._rows.on_click(event)
 
