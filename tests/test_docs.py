@@ -17,8 +17,11 @@ from tsks_tui.cli.main import COMMANDS, tsks
 from tsks_tui.diagnosis.verdicts import Code, State
 from tsks_tui.domain.fields import FIELDS
 from tsks_tui.domain.records import Skip, SkipReason
+from tsks_tui.local.preferences import load_preferences, preferences_path
 from tsks_tui.local.profiles import load_profiles, profiles_path
 from tsks_tui.taskfile.read import read_tasks
+from tsks_tui.ui.commands import COMMANDS as KEYS
+from tsks_tui.ui.keymap import Keymap
 
 
 def page(name):
@@ -53,11 +56,15 @@ def test_the_toml_examples_are_read():
     profiles_path().parent.mkdir(parents=True)
     profiles_path().write_text(*examples("docs/connecting.md", "toml"))
     assert load_profiles()["prod"].server == "db1\\SALES"
+    preferences_path().write_text(*examples("docs/monitor.md", "toml"))
+    assert Keymap(load_preferences().keys)["kill"] == "Ctrl-K"
 
 
 def test_every_command_state_finding_and_json_key_is_listed():
     for command in COMMANDS:
         assert f"`tsks {command}" in page("commands.md")
+    for command in KEYS.values():
+        assert f"`{command.key_name}`" in page("monitor.md")
     for state in State:
         assert f"`{state}`" in page("monitor.md")
     assert [code for code in Code if f"`{code}`" not in page("runbook.md")] == []
