@@ -89,6 +89,7 @@ def test_random_keys_clicks_resizes_and_faults(read_only, monkeypatch):
         own = {"Confirm": DIALOG_KEYS, "TaskForm": FORM_KEYS}.get(type(screen.dialog).__name__)
         key = chance.choice(own if own and chance.random() < 0.7 else KEYS)
         point = chance.random() < 0.15 and (chance.randrange(width), chance.randrange(height))
+        screen.keep_still()
         if would_confirm(screen, key, point):
             options = 1 + any(box.value for box in screen.dialog.query(Checkbox))
             allowed += options * max(1, len(screen.app.main.marked))

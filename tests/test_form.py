@@ -109,7 +109,8 @@ def test_a_draft_outlives_a_cancelled_or_failed_write(monkeypatch):
 def test_reverting_can_be_taken_back():
     screen = fill(Screen().select("stock").press("e"), interval="7")
     screen.press("ctrl+r").shows("Every 1 ").press("ctrl+r").shows("Every 7")
-    screen.press("ctrl+r", "ctrl+s").shows("Nothing changed")
+    fill(screen.press("ctrl+r"), name="x").press("ctrl+r").shows("Every 7", "Name Sync stock")
+    screen.press("escape", "e", "ctrl+r", "ctrl+s").shows("Nothing changed")
     assert not drafts()
 
 
@@ -158,5 +159,42 @@ def test_an_editor_that_returns_at_once_may_save_later(monkeypatch, closes_first
 def test_the_form_does_not_spring_up_after_the_person_has_moved_on():
     screen = Screen()
     screen.answers_at_once = False
-    screen.press("e", "j").do(screen.answer)
-    assert not screen.dialog
+    screen.press("e", "/", "e").do(screen.answer)
+    assert not screen.dialog and "Reading" not in screen.text
+
+
+def test_a_late_answer_does_not_move_the_selection():
+    screen = fill(Screen().press("G", "e"), interval="7").press("ctrl+s")
+    screen.answers_at_once = False
+    screen.press("y", "home").do(screen.answer)
+    screen.poll().shows("Applied", "›Invoice orders")
+
+
+def test_a_draft_says_when_its_task_has_changed_under_it():
+    screen = fill(Screen().press("G", "e"), interval="7").press("escape")
+    change(screen, task_id := screen.app.main.view.task_id, interval=3)
+    screen.press("e").shows("Changed by others since this was typed: Every").press("escape")
+    change(screen, task_id, name="Payments")
+    screen.press("e").shows("typed for a task called").press("ctrl+s").shows("Beware This draft")
+
+
+def test_two_monitors_do_not_lose_each_others_drafts():
+    first, idle, second = (Screen().press("n") for _ in range(3))
+    fill(first, name="First").press("escape")
+    idle.press("escape", "n").shows("Name First")
+    fill(second, name="Second").press("escape")
+    assert sum(name in path.read_text() for path in drafts() for name in ("First", "Second")) == 2
+
+
+def test_what_the_editor_saves_during_the_review_is_the_next_draft(monkeypatch):
+    monkeypatch.setenv("EDITOR", "true")
+    screen = fill(Screen().select("stock").press("e"), interval="7").press("ctrl+o", "ctrl+s")
+    [path] = drafts("*.toml")
+    path.write_text(path.read_text().replace("Synchronise", "Later"))
+    screen.press("y").shows("Applied").poll().press("e").shows("stock.Later", "Every 7")
+
+
+def test_the_form_works_with_the_mouse_and_on_a_low_terminal():
+    screen = Screen(size=(60, 14)).select("stock").press("e", "shift+tab", "shift+tab").wait(0.1)
+    screen.shows("stock.Synchronise").resize(120, 30).click("minutes").click("days")
+    screen.click("^s save").shows('+ interval_type = "D"')

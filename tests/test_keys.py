@@ -15,6 +15,7 @@ from tests.support.screen import READING, Screen
 from tsks_tui.domain.errors import RefusedError
 from tsks_tui.local import journal
 from tsks_tui.local.preferences import load_preferences, preferences_path
+from tsks_tui.local.profiles import Profile
 from tsks_tui.sources.demo.source import DemoSource
 from tsks_tui.ui.commands import COMMANDS, Scope
 from tsks_tui.ui.keymap import Keymap
@@ -44,7 +45,7 @@ def test_no_word_writes(gap):
         words = ["okay", "by", "fly", "Ky", "ayyy", *random.Random(gap).sample(words, 15)]
     screen = Screen()
     for word in words:
-        screen.burst(*word) if gap == 0 else screen.press(word[0]).press(*word[1:], gap=gap)
+        screen.burst(*word) if gap == 0 else screen.type(*word, gap=gap)
         screen.press("enter", gap=gap)
         while screen.dialog:
             screen.press("escape")
@@ -53,6 +54,48 @@ def test_no_word_writes(gap):
         assert screen.app.main.tasks.query == word and not screen.dialog
         screen.burst("escape", "home")
         assert not writes(), word
+
+
+@pytest.mark.parametrize("gap", [0, 0.4])
+def test_no_word_answers_a_dialog_that_was_left_open(gap):
+    screen = Screen()
+    for word in ("sync", "dynamic", "yes", "yard", "yds", "Ky", "say"):
+        screen.press("K")
+        screen.burst(*word) if gap == 0 else screen.type(*word, gap=gap)
+        assert not writes(), word
+        while screen.dialog:
+            screen.press("escape")
+    screen.press("K").type("y", "e", gap=gap).shows("Kill was cancelled, and nothing was sent")
+    screen.press("K").type("y", "enter", gap=gap).shows("Killed run")
+
+
+def test_a_kill_is_not_confirmed_on_old_facts():
+    screen = Screen().press("K")
+    screen.elapsed = 3000
+    screen.poll(3000).press("y").shows("These facts are 50m00s old")
+    assert not writes()
+
+
+def test_the_spid_can_be_typed_wherever_the_focus_is():
+    screen = Screen().press("b").click("Kill blocker (y)").click("T-SQL (s)")
+    screen.type("5", "7", "y", gap=0.1).shows("Killed session 57")
+
+
+def test_a_profile_that_answers_late_does_not_take_over_unseen():
+    def switch(name):
+        screen.do(lambda: screen.app.switch_profile(Profile(name)))
+
+    screen = Screen()
+    screen.app._open_profile = lambda profile: Fixed(snapshot(task(name=f"of {profile.name}")))
+    screen.answers_at_once = False
+    switch("one")
+    screen.press("/", "P").do(screen.answer)
+    screen.press("a").shows("/ Pa", "Did not switch to one").press("escape")
+    switch("one")
+    switch("two")
+    screen.do(screen.answer)
+    screen.do(screen.answer)
+    screen.shows("Now on two", "›of two", "Shop on demo: Did not switch").press("3").shows("Broker")
 
 
 @pytest.mark.parametrize("key", ["a", "f", "R", "K", "P", "M"])
@@ -130,7 +173,9 @@ def test_a_mark_does_not_outlive_its_row_or_act_unseen():
     screen = Screen(source).press("space", "space")
     screen.press("enter", "f").shows("Force start task 3?").press("escape", "escape")
     source.seen = snapshot(task(1, name="another"), task(2), task(3))
-    screen.poll().shows("1 marked").select("3").press("escape", "f").shows("Force start task 3?")
+    screen.poll().shows("1 marked", "so not marked: task 1").select("3").press("/", "x").shows(
+        "No task"
+    ).select("3").press("escape", "f").shows("Force start task 3?")
 
 
 def test_several_writes_stop_when_they_keep_failing(monkeypatch):
@@ -159,6 +204,8 @@ def test_the_palette_calls_commands_and_does_not_type_them():
     assert screen.press("ctrl+p").shows("Kill the run") and not writes()
     screen.press("escape").select("payroll").burst("ctrl+p", *"ki")
     assert screen.style_at("ll blocker").dim
+    assert not screen.press("escape").burst("ctrl+p", *"Activate", "enter").dialog
+    screen.shows("that is so already").burst("ctrl+p", *"pause", "enter").shows("PAUSED")
 
 
 def test_every_command_can_be_carried_out_and_is_in_the_help():
@@ -176,11 +223,13 @@ def preferences(text):
 
 
 def test_keys_are_remapped_everywhere():
-    preferences('\ufeff[Keys]\r\nKill = "Ctrl-K"\r\nswitch = ["x", "F2"]\r\nsave = "f10"\r\n')
+    preferences('\ufeff[Keys]\r\nKill = "Ctrl-K"\r\nswitch = ["x", "F2"]\r\nsave = "ctrl+e"\r\n')
     screen = Screen(size=(120, 40), keys=load_preferences().keys).shows("^k kill", "x deactivate")
     assert not screen.press("K", "a").dialog
     screen.press("ctrl+k").shows("Kill the run").press("escape", "G", "f2").shows("Activate Old")
-    screen.press("escape", "?").shows("x F2 Deactivate", "Ctrl-K Kill").press("n").shows("f10 save")
+    screen.press("escape", "?").shows("x F2 Deactivate", "Ctrl-K Kill").press("n").shows(
+        "^e save"
+    ).press("ctrl+e").shows("Mend the")
 
 
 @pytest.mark.parametrize(

@@ -297,3 +297,16 @@ def test_a_search_goes_back_a_window_at_a_time_and_misses_nothing(monkeypatch):
     screen = Screen().press("2", "/", *"error", "enter").shows("2627", "reads on")
     assert "8134" not in screen.text
     screen.press("up").shows("8134", "2627")
+
+
+def test_a_findings_page_follows_its_finding():
+    screen = Screen().press("3", "down", "enter").shows("idle 6m42s").poll(60).shows("idle 7m42s")
+    screen.press("b", "5", "7", "y").poll(1).shows("This has cleared")
+    assert "Press b" not in screen.text
+
+
+def test_the_history_and_the_log_stay_with_the_task_that_they_were_opened_on():
+    screen = Screen().select("running").press("G", "4").shows("Sync stock · latest")
+    for _ in range(12):
+        screen.poll(5).shows("Sync stock · latest")
+    Screen().press("3", "2", "t").shows("Import prices · following")

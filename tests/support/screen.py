@@ -23,11 +23,14 @@ from tsks_tui.sources.demo.source import DemoSource
 from tsks_tui.ui.app import MonitorApp
 from tsks_tui.ui.feed import Feed, Reading
 from tsks_tui.ui.keymap import Keymap
+from tsks_tui.ui.screens.confirm import Confirm
 
 NOW = datetime(2027, 1, 12, 9, 41, 7)
 # Seconds between the keys of someone who looks at the screen after each.
 READING = 1.0
 OPEN = []
+# The test says when no further letter has come.
+Confirm.HOLD_SECONDS = 3600
 
 
 class Clock:
@@ -153,11 +156,23 @@ class Screen:
     def press(self, *keys, gap=READING):
         for key in keys:
             self.do(lambda key=key: self._key(key, gap))
+            if gap >= READING:
+                self.keep_still()
         return self
+
+    def keep_still(self):
+        if isinstance(self.dialog, Confirm):
+            self.do(self.dialog.release)
+        return self
+
+    def type(self, *keys, gap):
+        """After a pause, one key every `gap` seconds."""
+        self.do(lambda: self._key(keys[0], READING))
+        return self.press(*keys[1:], gap=gap).keep_still()
 
     def burst(self, *keys):
         self.do(lambda: [self._key(key, 0 if n else READING) for n, key in enumerate(keys)])
-        return self
+        return self.keep_still()
 
     def paste(self, text):
         self.do(lambda: self._send(events.Paste(text), READING))

@@ -63,6 +63,7 @@ class MonitorApp(App[None], inherit_bindings=False):
         self._keys, self._open_profile = keys, open_profile
         self.inputs = InputOrder(self, self._handle)
         self._notices = Notices(feed.clock, lambda: self.main.context.diagnosis.snapshot.taken_at)
+        self._switching_to: Source | None = None
         self._reading_waits = False
         self._age_timer: asyncio.TimerHandle | None = None
         self._has_terminal = os.isatty(0)
@@ -179,13 +180,18 @@ class MonitorApp(App[None], inherit_bindings=False):
         clock = context.feed.clock
 
         def connected(reading: Reading) -> None:
-            is_busy = len(self.screen_stack) > 1 or context.awaits_answer
-            if is_busy or self.main.context is not context:
+            is_busy = len(self.screen_stack) > 1 or self.main.focused or context.awaits_answer
+            if is_busy or self._switching_to is not source:
                 source.release()
-                notices.fail(f"Did not switch to {profile.name} in the middle of a write.")
+                if self._switching_to is source:
+                    notices.fail(
+                        f"Did not switch to {profile.name}, as you were in the middle of something."
+                    )
                 return
+            seen = context.diagnosis.snapshot
+            notices.label_all(f"{seen.database} on {seen.server}")
             context.feed.stop()
-            notices.clear()
+            notices.tell(f"Now on {profile.name}.")
             feed = Feed(source, reading, context.feed.interval, clock)
             self.main.connect(self._context_for(feed, profile))
             feed.start(self._announce)
@@ -196,6 +202,7 @@ class MonitorApp(App[None], inherit_bindings=False):
         except (TsksError, EOFError, KeyboardInterrupt) as error:
             notices.fail(str(error) or "No password was given.")
         else:
+            self._switching_to = source
             notices.progress(f"Connecting to {profile.name}…")
             context.call(lambda: Reading(diagnose(source.poll()), clock()), connected)
         self.main.redraw()

@@ -102,13 +102,13 @@ _POLLING = (
     Command("faster", "-", "Refresh faster"),
 )
 _FORM = (
-    Command("save", "ctrl+s", "Save", "in the form: review the change, then apply it", "save",
+    Command("save", "ctrl+s", "Save", "review the change, then apply it", "save",
             "form", scope=Scope.FORM),
-    Command("editor", "ctrl+o", "Editor", "in the form: go on in $EDITOR", "$EDITOR", "form",
+    Command("editor", "ctrl+o", "Editor", "go on in $EDITOR", "$EDITOR", "form",
             scope=Scope.FORM),
-    Command("revert", "ctrl+r", "Revert", "in the form: drop the draft, or take it back", "revert",
+    Command("revert", "ctrl+r", "Revert", "drop the draft, or take it back", "revert",
             "form", scope=Scope.FORM),
-    Command("close", "escape", "Close", "the form; its draft is kept", "close", "form",
+    Command("close", "escape", "Close", "the draft is kept", "close", "form",
             scope=Scope.FORM),
 )
 _ANYWHERE = (
@@ -122,6 +122,13 @@ _ESSENTIAL = (
     Command("quit", "q", "Quit", "Ctrl-C does too", "quit", _EVERY),
 )
 # fmt: on
+HELP = {
+    "Writes, each after a question": WRITES,
+    "Looking and editing": (*_FINDING, *_VIEWING),
+    "Moving": (*TABS, *MOVES),
+    "In the form": _FORM,
+    "The monitor": (*_POLLING, *_ANYWHERE, _PALETTE, *_ESSENTIAL),
+}
 COMMANDS = {
     command.name: command
     for command in (
@@ -159,7 +166,8 @@ def bindings(scope: Scope) -> list[BindingType]:
             command.label,
             show=shown,
             id=command.key_name,
-            priority=scope is Scope.APP,
+            # Or a text field would take them. An open list of choices keeps its Esc.
+            priority=scope is not Scope.MAIN and command.name != "close",
         )
         for shown in (True, False)
         for command in COMMANDS.values()

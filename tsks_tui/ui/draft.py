@@ -62,12 +62,20 @@ class Draft:
         self.changes: dict[str, Value] = {}
         # What the editor's file held when it was last written or read here.
         self._file_digest, self._file_values = "", _typed(original)
-        if self._path.exists():
-            self._load()
+        # What the task held when each change was typed, and its name then.
+        self._bases = {"name": _typed(original)["name"]}
+        # Another monitor may have the same draft open.
+        self._seen_on_disk = self._on_disk()
+        if self._seen_on_disk:
+            self._load(self._seen_on_disk)
 
-    def _load(self) -> None:
+    def _on_disk(self) -> bytes | None:
+        return self._path.read_bytes() if self._path.exists() else None
+
+    def _load(self, data: bytes) -> None:
         try:
-            kept = json.loads(self._path.read_bytes())
+            kept = json.loads(data)
+            self._bases = dict(kept["bases"])
             self._file_digest, self._file_values = kept["digest"], kept["file"]
             self.take(kept["changes"])
         except (ValueError, KeyError, TypeError):
@@ -84,17 +92,45 @@ class Draft:
         original = _typed(self.original)
         merged = self.changes | values
         self.changes = {k: value for k, value in merged.items() if value != original.get(k, value)}
+        bases = self._bases if self.changes else {}
+        self._bases = {name: bases.get(name, original[name]) for name in ("name", *self.changes)}
+
+    @property
+    def overtaken(self) -> str:
+        """Says so if the task has changed under the draft, or may be another with the same id."""
+        now, bases = _typed(self.original), self._bases
+        if not (self.exists and self.changes):
+            return ""
+        if now["name"] != bases["name"]:
+            return f"This draft was typed for a task called {bases['name']}."
+        labels = [FORM_FIELDS[name].label for name in self.changes if now[name] != bases[name]]
+        return f"Changed by others since this was typed: {', '.join(labels)}." if labels else ""
 
     def save(self) -> None:
-        if self.changes or self.editor_path.exists():
-            kept = {"changes": self.changes, "digest": self._file_digest, "file": self._file_values}
-            write_private(self._path, json.dumps(kept))
-        else:
+        kept = {
+            "changes": self.changes, "bases": self._bases,
+            "digest": self._file_digest, "file": self._file_values,
+        }  # fmt: skip
+        data = json.dumps(kept).encode() if self.changes or self.editor_path.exists() else None
+        if data == self._seen_on_disk:
+            return
+        is_anothers = self._on_disk() not in (None, self._seen_on_disk)
+        if data:
+            if is_anothers:
+                _set_aside(self._path)
+            write_private(self._path, data.decode())
+        elif not is_anothers:
             self._path.unlink(missing_ok=True)
+        self._seen_on_disk = data
 
     def discard(self) -> None:
-        self.changes = {}
-        self.editor_path.unlink(missing_ok=True)
+        """What the editor has saved since it was last read becomes the next draft."""
+        self.changes, self._bases = {}, {"name": self.values["name"]}
+        if (
+            self.editor_path.exists()
+            and _digest(self.editor_path.read_bytes()) == self._file_digest
+        ):
+            self.editor_path.unlink()
         self.save()
 
     def read(self, now: datetime, **instead: Value) -> Definition | dict[str, str]:

@@ -28,15 +28,18 @@ class InputOrder:
         # When the input in hand arrived, which may be well before it is handled.
         self.at = 0.0
         self.key: str | None = None
+        # Goes up whenever the person does something other than hold a key down.
+        self.turn = 0
         self._last_pause = (0.0, 0.0)
+        self._letter_at = self._letter_before = 0.0
 
     def now(self) -> float:
         return max(self.at, Message().time)
 
-    def has_paused_since(self, moment: float) -> bool:
-        """Whether the person has kept still since then, for long enough to read something."""
+    def has_read_since(self, moment: float) -> bool:
+        """Whether the person has kept still since then, and is not in the middle of a word."""
         began, ended = self._last_pause
-        return ended - max(began, moment) >= PAUSE_SECONDS
+        return min(ended - max(began, moment), self.at - self._letter_before) >= PAUSE_SECONDS
 
     async def take(self, event: events.Event) -> None:
         self._waiting.append(event)
@@ -51,7 +54,11 @@ class InputOrder:
         if event.time - self.at >= PAUSE_SECONDS:
             self._last_pause = (self.at, event.time)
         self.at = max(self.at, event.time)
-        self.key = event.key if isinstance(event, events.Key) else None
+        key = event.key if isinstance(event, events.Key) else None
+        self.turn += isinstance(event, events.MouseDown) or key not in (None, self.key)
+        self.key, self._letter_before = key, self._letter_at
+        if isinstance(event, events.Key) and (event.character or "").isalpha():
+            self._letter_at = self.at
         await self._handle(event)
         self._settling = asyncio.create_task(self._settle())
 

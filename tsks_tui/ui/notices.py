@@ -13,6 +13,7 @@ class Notice(NamedTuple):
     at: datetime
     text: str
     style: str
+    is_labelled: bool = False
 
 
 class Notices:
@@ -48,3 +49,12 @@ class Notices:
         self.clear()
         self.history.append(notice := Notice(self._server_time(), text, "bold red"))
         self.failures.append(notice)
+
+    def label_all(self, place: str) -> None:
+        """Before the monitor moves to another database."""
+        for notices in (self.history, self.failures):
+            for index, notice in enumerate(list(notices)):
+                if not notice.is_labelled:
+                    notices[index] = notice._replace(
+                        text=f"{place}: {notice.text}", is_labelled=True
+                    )

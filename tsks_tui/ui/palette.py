@@ -9,7 +9,7 @@ from textual.content import Content
 
 from tsks_tui.domain.errors import TsksError
 from tsks_tui.local.profiles import load_profiles
-from tsks_tui.ui.commands import COMMANDS, MOVES, TABS, Scope
+from tsks_tui.ui.commands import COMMANDS, MOVES, TABS, WRITES, Scope
 
 if TYPE_CHECKING:
     from tsks_tui.ui.app import MonitorApp
@@ -23,6 +23,7 @@ class _Entry(NamedTuple):
     key: str = ""
     help: str = ""
     applies: bool = True
+    writes: bool = False
 
     def shown(self, title: Content) -> Content:
         line = Content.assemble(
@@ -51,7 +52,14 @@ class Commands(Provider):
             if not (command.scope is Scope.FORM or command in MOVES or name in ("palette", "back")):
                 run = partial(app.action_command if command.scope is Scope.APP else main.run, name)
                 applies = command.scope is Scope.APP or (main.offers(name) and main.applies(name))
-                yield _Entry(command.title, run, main.context.keys[name], command.help, applies)
+                yield _Entry(
+                    command.title,
+                    run,
+                    main.context.keys[name],
+                    command.help,
+                    applies,
+                    command in WRITES,
+                )
         yield _Entry("Theme", app.search_themes, help="it is remembered")
 
     async def discover(self) -> Hits:
@@ -64,7 +72,7 @@ class Commands(Provider):
             if score := matcher.match(entry.title):
                 # What was typed in full comes first, even if it can only say why it does not apply.
                 is_exact = entry.title.casefold() == query.casefold()
-                rank = 2 * is_exact + entry.applies + score / (score + 1)
+                rank = 2 * is_exact + entry.applies + score / (score + 1) - entry.writes / 1e6
                 yield Hit(
                     rank / 4, entry.shown(matcher.highlight(entry.title)), entry.run, entry.title
                 )

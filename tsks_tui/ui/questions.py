@@ -9,6 +9,7 @@ from tsks_tui.actions.several import perform_each, propose_each
 from tsks_tui.actions.steer import effect, steer
 from tsks_tui.diagnosis.verdicts import Status
 from tsks_tui.display import words
+from tsks_tui.domain.errors import TsksError
 from tsks_tui.domain.fields import Change, Preview
 from tsks_tui.sources.protocol import Order, Verb
 from tsks_tui.taskfile.diff import DIFF_COLOURS, diff_lines
@@ -18,6 +19,8 @@ from tsks_tui.ui.text.sql import labelled_sql
 
 _KILLS = (Verb.KILL, Verb.KILL_BLOCKER)
 _FACT_STYLES = {"Beware": "bold red", "Left out": "yellow", "Session": "bold", "Written": "bold"}
+# A run goes on writing, so what killing it would cost is soon out of date.
+_KILL_FACTS_SECONDS = 60
 _DEACTIVATE_TOO = "Deactivate it too"
 
 
@@ -50,16 +53,17 @@ def _place(context: Context) -> tuple[tuple[str, str], ...]:
 
 
 def _send(
-    context: Context, write: Callable[[], Result], then: Callable[[], None] = lambda: None
+    context: Context, write: Callable[[], Result], then: Callable[[bool], None] = lambda _: None
 ) -> None:
-    """One write at a time."""
+    """One write at a time. `then` hears whether the person has waited for it."""
+    turn = context.inputs.turn
 
     def answered(result: Result) -> None:
         context.awaits_answer = False
         (context.notices.tell if result.succeeded else context.notices.fail)(result.message)
         context.feed.refresh()
         if result.succeeded:
-            then()
+            then(context.inputs.turn == turn)
 
     # Checked again, since the link may have failed while the dialog was open.
     context.require_writes()
@@ -68,13 +72,21 @@ def _send(
     context.call(write, answered, lambda text: answered(Result(False, text)))
 
 
+def _require_recent(context: Context, verb: Verb, read_at: float) -> None:
+    age = context.feed.clock() - read_at
+    if verb in _KILLS and age > _KILL_FACTS_SECONDS:
+        raise TsksError(f"These facts are {words.duration(age)} old. Cancel, and ask again.")
+
+
 def about_task(context: Context, status: Status, verb: Verb) -> Question:
     source, snapshot = context.source, context.diagnosis.snapshot
     proposal = propose(context.diagnosis, status, verb)
     # With several candidates, the SPID that is typed picks one of these.
     sessions = proposal.candidates or (proposal.action.session,)
+    read_at = context.feed.clock()
 
     def agree(spid: int | None, too: bool) -> None:
+        _require_recent(context, verb, read_at)
         action = proposal.aimed_at(spid)
         _send(context, lambda: perform(source, snapshot.server, snapshot.database, action, too))
 
@@ -96,8 +108,10 @@ def about_several(
 ) -> Question:
     source, snapshot = context.source, context.diagnosis.snapshot
     actions, facts = propose_each(context.diagnosis, statuses, verb)
+    read_at = context.feed.clock()
 
     def agree(spid: int | None, too: bool) -> None:
+        _require_recent(context, verb, read_at)
         _send(context, lambda: perform_each(source, snapshot, actions, too))
         sent()
 
@@ -127,10 +141,11 @@ def about_scheduler(context: Context, order: Order) -> Question:
 
 def about_changes(
     context: Context, changes: list[Change], previews: dict[int, Preview], if_it_fails: str,
-    applied: Callable[[], None],
+    beware: str, applied: Callable[[bool], None],
 ) -> Question:  # fmt: skip
     source, snapshot = context.source, context.diagnosis.snapshot
-    facts, differences = _place(context), list(diff_lines(changes, previews))
+    facts = (*_place(context), *([("Beware", beware)] if beware else []))
+    differences = list(diff_lines(changes, previews))
 
     def body(width: int) -> list[Line]:
         diff = (

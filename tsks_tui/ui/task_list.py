@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from tsks_tui.diagnosis.verdicts import Finding, State, Status
+from tsks_tui.display import words
 from tsks_tui.ui.context import Context
 from tsks_tui.ui.cursor import Cursor
 
@@ -72,10 +73,10 @@ class TaskList:
             rows.sort(key=self._attention if self.sort == "attention" else _SORTS[self.sort])
         self.rows = rows
         self.cursor.set_keys([status.task.id for status in rows])
-        if self.marks:
-            # A mark does not outlive its row, or it would steer a later action unseen.
-            for task_id, _ in self.marks.items() - {(s.task.id, s.task.name) for s in rows}:
-                del self.marks[task_id]
+        # A mark does not outlive its row, or it would steer a later action unseen.
+        if self.marks and (gone := self.marks.items() - {(s.task.id, s.task.name) for s in rows}):
+            names = words.some([self.marks.pop(task_id) for task_id, _ in sorted(gone)])
+            self._context.notices.refuse(f"No longer listed, and so not marked: {names}.")
         if (awaited := self._awaited) in self.cursor.keys:
             self._awaited = None
             self.cursor.go_to(self.cursor.keys.index(awaited))

@@ -131,16 +131,15 @@ class Writes:
     def _read_then_open(self, is_new: bool) -> None:
         context, app = self._context, self._screen.app
         context.require_writes()
-        task_id, key = self._selected().task.id, context.inputs.key
+        task_id, turn = self._selected().task.id, context.inputs.turn
 
         def loaded(found: list[Definition]) -> None:
-            # A form must not spring up over whatever the person has gone on to do.
-            if context.inputs.key not in (key, None) or self._screen.context is not context:
-                return
             context.notices.clear()
             if not found:
                 raise TsksError(f"Task {task_id} has been deleted.")
-            if app.screen is self._screen and self._screen.view.task_id == task_id:
+            # A form must not spring up over whatever the person has gone on to do.
+            is_awaited = context.inputs.turn == turn and self._screen.context is context
+            if is_awaited and app.screen is self._screen:
                 self._open_form(found[0], is_new)
 
         context.notices.progress("Reading the task…")

@@ -10,6 +10,7 @@ from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
 from textual.content import Content
 from textual.screen import ModalScreen
+from textual.timer import Timer
 from textual.widgets import Button, Input, Label
 
 from tsks_tui.domain.errors import TsksError
@@ -42,7 +43,7 @@ class Confirm(ModalScreen[bool]):
     """Cancel has the focus, so Enter alone never writes. Nor does a key that follows at once."""
 
     BINDINGS: ClassVar = [
-        Binding("y", "agree"),
+        Binding("y", "agree(True)"),
         Binding("escape", "dismiss(False)"),
         Binding("d", "option"),
         Binding("s", "sql"),
@@ -56,12 +57,16 @@ class Confirm(ModalScreen[bool]):
         Binding("home", f"move({-(10**9)})"),
     ]
     AUTO_FOCUS = "SpidBox, #cancel"
+    # A y may be the first letter of a word, so it is held for as long as the second could take.
+    HOLD_SECONDS = 0.5
 
     def __init__(self, context: Context, question: Question) -> None:
         super().__init__()
         self._inputs, self._question = context.inputs, question
         self._opened_with = context.inputs.key
+        self._notices = context.notices
         self._shown_at = inf
+        self._hold: Timer | None = None
         self._shows_sql, self._hint = question.shows_sql, ""
         self._content = lru_cache(maxsize=2)(self._lay_out)
         self._heading = Lines(lambda width, _: self._title_lines(width))
@@ -79,7 +84,9 @@ class Confirm(ModalScreen[bool]):
             if question.asks_spid:
                 with Horizontal():
                     yield Label("Type the SPID to kill: ")
-                    yield SpidBox(restrict="[0-9]{0,10}", compact=True)
+                    yield SpidBox(
+                        restrict="[0-9]*", max_length=10, select_on_focus=False, compact=True
+                    )
             with Horizontal():
                 labels = {
                     "cancel": "Cancel (Esc)",
@@ -149,15 +156,21 @@ class Confirm(ModalScreen[bool]):
 
     def on_key(self, event: events.Key) -> None:
         """Any other letter cancels, so that a word typed into the wrong window ends here."""
-        ticks_box = event.key == "space" and isinstance(self.focused, Tick)
-        # Holding down the key that opened the dialog does not.
-        if (
-            event.is_printable
-            and not ticks_box
-            and event.key not in (*_OWN_KEYS, self._opened_with)
-        ):
+        if self._hold and event.key in ("y", "enter"):
             event.stop()
+        elif event.key.isdecimal() and self._question.asks_spid and not self._hold:
+            self.set_focus(box := self.query_one(SpidBox))
+            box.insert_text_at_cursor(event.key)
+        elif self._hold or (event.is_printable and not self._uses(event.key)):
+            event.stop()
+            self._notices.refuse(f"{self._question.verb} was cancelled, and nothing was sent.")
             self._close(False)
+
+    def _uses(self, key: str) -> bool:
+        # Holding down the key that opened the dialog does not cancel it.
+        return key in (*_OWN_KEYS, self._opened_with) or (
+            key == "space" and isinstance(self.focused, Tick)
+        )
 
     def _close(self, agreed: bool) -> None:
         if self.is_active:
@@ -171,22 +184,47 @@ class Confirm(ModalScreen[bool]):
         self.action_agree() if event.value else self._close(False)
 
     @on(Button.Pressed, "#agree")
-    def action_agree(self) -> None:
+    def _agree_pressed(self) -> None:
+        self.action_agree()
+
+    def action_agree(self, holds: bool = False) -> None:
+        if not self._inputs.has_read_since(self._shown_at):
+            self._remark_on(_TOO_SOON if self._fits() else "")
+        elif self._question.asks_spid and not (box := self.query_one(SpidBox)).value:
+            self.set_focus(box)
+            self._remark_on("Type the SPID first, to be sure of the session.")
+        elif holds:
+            # What is typed meanwhile comes to on_key, and not to a button or the box.
+            self.set_focus(None)
+            self._hold = self.set_interval(self.HOLD_SECONDS, self.release)
+            self._remark_on("Sending…")
+        else:
+            self._send()
+
+    def release(self) -> None:
+        """No letter has followed the y, unless one still waits its turn."""
+        if self._hold and self._inputs.is_idle:
+            self._hold.stop()
+            self._hold = None
+            self._send()
+
+    def _send(self) -> None:
         if not (self.is_active and self._fits()):
             return
         typed = "".join(box.value for box in self.query(SpidBox))
         try:
-            if not self._inputs.has_paused_since(self._shown_at):
-                raise TsksError(_TOO_SOON)
-            if self._question.asks_spid and not typed:
-                raise TsksError("Type the SPID first, to be sure of the session.")
-            option = any(box.value for box in self.query(Tick))
-            self._question.agree(int(typed) if typed else None, option)
+            self._question.agree(
+                int(typed) if typed else None, any(t.value for t in self.query(Tick))
+            )
         except TsksError as error:
-            self._hint = str(error)
-            self._arrange()
+            self.set_focus(self.query(self.AUTO_FOCUS).first())
+            self._remark_on(str(error))
         else:
             self._close(True)
+
+    def _remark_on(self, hint: str) -> None:
+        self._hint = hint
+        self._arrange()
 
     def action_option(self) -> None:
         for box in self.query(Tick):

@@ -86,7 +86,8 @@ class TaskForm(ModalScreen[None]):
 
     def on_mount(self) -> None:
         if self._draft.changes:
-            self._say(f"This is your earlier draft. {self.context.keys['revert']} drops it.")
+            drops, overtaken = f"{self.context.keys['revert']} drops it.", self._draft.overtaken
+            self._say(f"{overtaken or 'This is your earlier draft.'} {drops}", bool(overtaken))
         self._fill()
         self._look_at_file()
         # An editor that has returned at once may still save.
@@ -145,8 +146,6 @@ class TaskForm(ModalScreen[None]):
             is_due = self._has_tried_saving or name in draft.changes or row.value != ""
             row.show_fault(faults.get(name, "") if is_due else "")
         self._preview()
-        if faults and self._has_tried_saving and self._is_reviewing:
-            self.set_focus(next((r.control for n, r in self._rows.items() if n in faults), None))
         return None if faults or isinstance(task, dict) else task
 
     def _preview(self) -> None:
@@ -212,12 +211,12 @@ class TaskForm(ModalScreen[None]):
             self._look_at_file()
             self._say(f"The editor's file is now {aside}")
             return
-        if draft.changes:
-            self._reverted, draft.changes = draft.changes, {}
-            self._say(f"The draft is dropped. {key} takes it back, until the form is closed.")
-        else:
-            draft.take(self._reverted)
-            self._say("")
+        # They change places, so that neither is lost.
+        earlier, self._reverted, draft.changes = self._reverted, draft.changes, {}
+        draft.take(earlier)
+        self._say(
+            f"{key} brings back what you had typed, until you close." if self._reverted else ""
+        )
         self._fill()
 
     def do_editor(self) -> None:
@@ -234,9 +233,9 @@ class TaskForm(ModalScreen[None]):
     def do_save(self) -> None:
         if self._file_fault or self._is_reviewing:
             return
-        self._has_tried_saving = self._is_reviewing = True
-        is_sound, self._is_reviewing = bool(self._check()), False
-        if not is_sound:
+        self._has_tried_saving = True
+        if not self._check():
+            self.set_focus(next((row.control for row in self._rows.values() if row.fault), None))
             raise TsksError("Mend the fields in red first.")
         self.context.require_writes()
         self._say("Asking the server…")
@@ -279,9 +278,10 @@ class TaskForm(ModalScreen[None]):
     def _review(
         self, changes: list[Change], previews: dict[int, Preview], asked: dict[str, Value]
     ) -> None:
-        def applied() -> None:
+        def applied(has_waited: bool) -> None:
             self._draft.discard()
-            self._select(changes[0].task_id)
+            if has_waited:
+                self._select(changes[0].task_id)
 
         def answered(agreed: bool | None) -> None:
             if agreed:
@@ -293,5 +293,7 @@ class TaskForm(ModalScreen[None]):
             self._say(f"You have typed more since. {self.context.keys['save']} asks again.")
         elif self.is_active:
             kept = f"Your draft is kept: {self._reopens} opens it again."
-            question = questions.about_changes(self.context, changes, previews, kept, applied)
+            question = questions.about_changes(
+                self.context, changes, previews, kept, self._draft.overtaken, applied
+            )
             self.app.push_screen(Confirm(self.context, question), answered)

@@ -152,6 +152,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
         try:
             if not (handler := self._handler(name)):
                 raise TsksError(f"{COMMANDS[name].title} does not apply in this view.")
+            if not self._writes.offers(name):
+                raise TsksError(f"{COMMANDS[name].title} does not apply: that is so already.")
             if inspect.isawaitable(result := handler()):
                 await result
         except TsksError as error:
@@ -172,10 +174,9 @@ class MainScreen(Screen[None], inherit_bindings=False):
         return self.tasks.marked if self.view.shows_marks else []
 
     async def show_tab(self, name: str) -> None:
-        task_id = self.view.task_id
-        if name == "history" and task_id is not None:
-            self.tasks.select(task_id)
-        await self._bring(self._view_called(name), None)
+        tab, task_id = self._view_called(name), self.view.task_id
+        tab.arrive(self.tasks.cursor.key if task_id is None else task_id)
+        await self._bring(tab, None)
         self.query_one(Tabs).active = name
 
     async def _bring(self, tab: View, page: View | None) -> None:

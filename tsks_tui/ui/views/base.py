@@ -52,6 +52,9 @@ class View(Widget):
         """Drops marks or filters, and says whether there were any."""
         return False
 
+    def arrive(self, task_id: int | None) -> None:
+        """The person has come to this tab, from a view that was on that task."""
+
     def update(self) -> None:
         """There is a new reading, or the view has just come to the front."""
 

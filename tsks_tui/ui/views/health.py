@@ -57,15 +57,25 @@ class FindingPage(Page):
     kind = "finding"
 
     def __init__(self, context: Context, finding: Finding) -> None:
-        def body(width: int) -> list[Line]:
-            return finding_lines(finding, context.keys, width)
-
-        super().__init__(context, finding.code, body, _copied(context, finding))
+        super().__init__(context, finding.code, lambda width: [])
         self._finding = finding
 
     @property
     def task_id(self) -> int | None:
         return self._finding.task_id
+
+    def update(self) -> None:
+        context, before = self.context, self._finding
+        alike = [f for f in context.diagnosis.findings if _key(f)[:2] == _key(before)[:2]]
+        if found := max(alike, key=lambda other: other.sql == before.sql, default=None):
+            self._finding = now = found
+            self.replace(lambda w: finding_lines(now, context.keys, w), _copied(context, now))
+        else:
+            self.replace(lambda w: paragraph(f"This has cleared. It was: {before.cause}", w))
+
+
+def _key(finding: Finding) -> tuple[str, int | None, str]:
+    return finding.code, finding.task_id, finding.sql
 
 
 def _copied(context: Context, finding: Finding) -> str:
@@ -92,7 +102,7 @@ class HealthView(View):
 
     def update(self) -> None:
         self._findings = self._tasks.all_findings
-        self._cursor.set_keys([(f.code, f.task_id, f.sql) for f in self._findings])
+        self._cursor.set_keys(list(map(_key, self._findings)))
         self.body.styles.height = max(1, len(self._findings)) + 1
 
     def open(self) -> View | None:

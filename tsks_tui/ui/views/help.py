@@ -2,9 +2,9 @@
 
 from tsks_tui.diagnosis.verdicts import State
 from tsks_tui.display import styles
-from tsks_tui.ui.commands import COMMANDS
+from tsks_tui.ui.commands import HELP
 from tsks_tui.ui.context import Context
-from tsks_tui.ui.text.lines import BLANK, Line, line, rule, wrap
+from tsks_tui.ui.text.lines import BLANK, Line, line, paragraph, rule, wrap
 from tsks_tui.ui.views.base import Page
 
 _TERM_WIDTH = 14
@@ -41,9 +41,11 @@ class HelpPage(Page):
             ]
 
         lines: list[Line] = []
-        for name, command in COMMANDS.items():
-            text = f"{command.title}: {command.help}." if command.help else f"{command.title}."
-            lines += entry("  ".join(self.context.keys.all(name)), text)
+        for group, commands in HELP.items():
+            lines += [BLANK, rule(width, group)] if lines else paragraph(f"{group}:", width, "dim")
+            for command in commands:
+                text = f"{command.title}: {command.help}." if command.help else f"{command.title}."
+                lines += entry("  ".join(self.context.keys.all(command.name)), text)
         lines += [BLANK, rule(width, "Mouse")]
         lines += [part for term, text in _MOUSE.items() for part in entry(term, text)]
         lines += [BLANK, rule(width, "States")]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from tsks_tui.display import words
-from tsks_tui.domain.records import LogEntry, Run, Skip
+from tsks_tui.domain.records import LogEntry, Run, Skip, Task
 from tsks_tui.domain.run_statistics import summarise
 from tsks_tui.sources.past import read_past
 from tsks_tui.sources.protocol import LogQuery, RunQuery
@@ -31,6 +31,7 @@ class HistoryView(View):
         self._runs: list[Run | Skip] = []
         self._summary, self._longest = "", 1.0
         self._errors_only = self._has_older = False
+        self._wanted_id: int | None = None
         self._shown_id: int | None = None
         self._loaded_for: object = None
 
@@ -38,13 +39,21 @@ class HistoryView(View):
     def task_id(self) -> int | None:
         return self._shown_id
 
-    def do_previous_task(self) -> None:
-        self._tasks.cursor.go_to(self._tasks.cursor.index - 1)
+    def arrive(self, task_id: int | None) -> None:
+        self._wanted_id = task_id
+
+    def _step(self, rows: int) -> None:
+        cursor = self._tasks.cursor
+        at = cursor.keys.index(self._wanted_id) + rows if self._wanted_id in cursor.keys else None
+        cursor.go_to(cursor.index if at is None else at)
+        self._wanted_id = self._wanted_id if cursor.key is None else cursor.key
         self.update()
 
+    def do_previous_task(self) -> None:
+        self._step(-1)
+
     def do_next_task(self) -> None:
-        self._tasks.cursor.go_to(self._tasks.cursor.index + 1)
-        self.update()
+        self._step(1)
 
     def do_failures(self) -> None:
         self._errors_only, self._shown_id = not self._errors_only, None
@@ -65,8 +74,16 @@ class HistoryView(View):
         self._loaded_for = None
         self.update()
 
+    @property
+    def _task_now(self) -> Task | None:
+        return (
+            None
+            if self._wanted_id is None
+            else self.context.diagnosis.snapshot.task(self._wanted_id)
+        )
+
     def update(self) -> None:
-        task = self._tasks.selected.task if self._tasks.selected else None
+        task = self._task_now
         if (task_id := task.id if task else None) != self._shown_id:
             self._shown_id, self._loaded_for, self._has_older = task_id, None, False
             self._show([])
@@ -79,8 +96,8 @@ class HistoryView(View):
             self._load([])
 
     def _load(self, newer: list[Run | Skip]) -> None:
-        source, chosen = self.context.source, self._tasks.selected
-        former_name = chosen.task.former_name if chosen else None
+        source, chosen = self.context.source, self._task_now
+        former_name = chosen.former_name if chosen else None
         query = RunQuery(_PAGE, self._shown_id, self._errors_only, former_name=former_name)
 
         def loaded(page: list[Run | Skip]) -> None:

@@ -38,6 +38,7 @@ class LogView(View):
         super().__init__(context, Rows(self._cursor, self._draw, fixed=1))
         self._tasks, self._loader = tasks, Loader(context)
         self._query = LogQuery(_PAGE, chars=MESSAGE_PREVIEW + 1)
+        self._came_from: int | None = None
         self._typed = ""
         self._entries: list[LogEntry] = []
         self._rows: list[tuple[LogEntry, int]] = []
@@ -56,9 +57,13 @@ class LogView(View):
         if final and text != self._query.search:
             self._ask(search=text)
 
+    def arrive(self, task_id: int | None) -> None:
+        self._came_from = task_id
+
     def do_one_task(self) -> None:
-        task = self._tasks.selected if self._query.task_id is None else None
-        self._ask(task_id=task and task.task.id, former_name=task and task.task.former_name)
+        status = self.context.diagnosis.status(self._came_from)
+        task = status.task if status and self._query.task_id is None else None
+        self._ask(task_id=task and task.id, former_name=task and task.former_name)
 
     def do_errors(self) -> None:
         self._ask(errors_only=not self._query.errors_only)

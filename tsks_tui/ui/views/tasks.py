@@ -72,8 +72,8 @@ class TasksView(TaskListView):
             # Room that the table does not need goes to the log.
             needed = max(_MIN_TABLE, len(self.context.diagnosis.statuses) + 2)
             table = min(left - pane - log, needed)
-        columns = self._columns(width - 1)
-        arranged = (len(self._findings), table, pane, is_wide, task_table.time_cell(columns))
+        cell = task_table.time_cell(self._columns(width - 1)) if self.tasks.rows else (0, 0)
+        arranged = (len(self._findings), table, pane, is_wide, cell)
         if arranged == self._arranged:
             return
         self._arranged, (time_left, time_width) = arranged, arranged[-1]
@@ -95,7 +95,6 @@ class TasksView(TaskListView):
     def _rows(self, width: int, shown: range) -> list[Line]:
         diagnosis, tasks, columns = self.context.diagnosis, self.tasks, self._columns(width)
         lines = [task_table.heading(columns, width)] * self.body.fixed
-        self._times.display = bool(tasks.rows)
         if not tasks.rows:
             return lines + paragraph(self._why_empty(), width)
         now, is_live = diagnosis.snapshot.taken_at, self.context.is_live

@@ -37,6 +37,7 @@ class FieldRow(VerticalGroup):
         super().__init__(id=field.name, classes="long" if field.holds.is_long else "")
         self.field, self._editor_key = field, editor_key
         self.control = _control(field)
+        self.fault = ""
         self._fault = Label(classes="fault", markup=False)
         # A text that the control would not give back as it is.
         self._locked: str | None = None
@@ -76,6 +77,7 @@ class FieldRow(VerticalGroup):
         control.disabled = self._locked is not None
 
     def show_fault(self, fault: str) -> None:
+        self.fault = fault
         if self._locked is not None and not fault:
             fault = f"The form cannot hold this exactly. {self._editor_key} edits it."
         self._fault.update(one_line(fault))
