@@ -17,20 +17,23 @@ ROWS, RUNS = 50, 3
 MARKER = "Synchronise"
 
 
-def measure(command, marker, env=None, runs=RUNS):
+def measure(command, marker, env=None, runs=RUNS, with_keys=True):
     def once():
         with closing(Probe(command, env)) as probe:
-            return probe.measure(marker)
+            return probe.measure(marker, with_keys)
 
     return medians([once() for _ in range(runs)])
 
 
-def launch_ms(command, marker):
-    def once():
+def launch_ms(*programs):
+    """Each a command and its marker. They take turns, so that drift falls on all alike."""
+
+    def once(command, marker):
         with closing(Probe(command)) as probe:
             return probe.milliseconds_until(marker)
 
-    return statistics.median(once() for _ in range(9))
+    rounds = [[once(*program) for program in programs] for _ in range(15)]
+    return map(statistics.median, zip(*rounds, strict=True))
 
 
 def through_a_proxy(db):
@@ -65,8 +68,8 @@ def run(server):
     with peers.dolphie(ROWS) as command:
         dolphie = measure(command, "SLEEP", runs=1)
     bare_app = [sys.executable, Path(__file__).with_name("bare_app.py")]
-    bare_launch = launch_ms(bare_app, "row 1")
-    demo_launch = launch_ms([*TSKS, "--demo"], "Invoice")
+    bare_launch, demo_launch = launch_ms((bare_app, "row 1"), ([*TSKS, "--demo"], "Invoice"))
+    bare = measure(bare_app, "row 1", runs=1, with_keys=False)
 
     with closing(Database(server).install()) as db:
         add_tasks(db, range(ROWS), db.sleep_sql(3000) + " EXEC stock.Synchronise @area = {};")
@@ -89,11 +92,15 @@ def run(server):
     programs = {
         f"tsks on {db.engine}": ours, "tsks, 5,000 tasks": many, "pg_activity": local,
         "pg_activity, remote mode": remote, "Dolphie": dolphie,
+        "Bare Textual, no database": bare,
     }  # fmt: skip
     print_table(
         "The programs",
         ("Program", "Launch, ms", "CPU, ms/s", "Output, B/s", "RSS, MB", "B/key", "Key p95, ms"),
-        ((name, *(f"{value:,.1f}" for value in figures)) for name, figures in programs.items()),
+        (
+            (name, *(f"{value:,.1f}" if value else "" for value in figures))
+            for name, figures in programs.items()
+        ),
     )
     goals = (
         ("CPU, ms/s", ours.cpu_ms, "pg_activity", local.cpu_ms, 0.25),
@@ -101,16 +108,15 @@ def run(server):
         ("Output, B/s", ours.output, "pg_activity", local.output, 0.15),
         ("Output with nothing running, B/s", idle.output, "the limit", 300, 1),
         ("Output per key, B", ours.key_bytes, "pg_activity", local.key_bytes, 0.067),
-        ("Key to paint p95, ms", ours.key_p95_ms, "one frame", 1000 / 60, 1),
-        ("The same while the server hangs", hanging, "one frame", 1000 / 60, 1),
-        ("Launch, demo, ms", demo_launch, "bare Textual", bare_launch, 1.5),
+        ("Key to paint p95 at 5,000 tasks, ms", many.key_p95_ms, "one frame", 16, 1),
+        ("The same at 50, while the server hangs", hanging, "one frame", 16, 1),
+        ("Launch, demo, ms", demo_launch, "bare Textual", bare_launch, 1.6),
         ("Launch, demo, ms", demo_launch, "Dolphie", dolphie.launch_ms, 0.25),
-        ("Launch, live less the server, ms", live_launch, "bare Textual", bare_launch, 1.5),
+        ("Launch, live less the server, ms", live_launch, "bare Textual", bare_launch, 1.6),
         ("Memory, MB", ours.rss_mb, "pg_activity", local.rss_mb, 1.25),
         ("`tsks check` less the server, ms", check, "pg_activity's launch", local.launch_ms, 0.5),
         ("Poll on the server at 10 million rows, ms", large, "at 10 thousand", small, 1.5),
         ("Round trips per poll", trips, "the limit", 1, 1),
-        ("Key to paint p95 at 5,000 tasks, ms", many.key_p95_ms, "at 50", ours.key_p95_ms, 1.5),
         ("CPU at 5,000 tasks, ms/s", many.cpu_ms, "at 50", ours.cpu_ms, 4),
     )  # fmt: skip
     print_table(

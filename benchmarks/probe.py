@@ -81,11 +81,10 @@ class Probe(Terminal):
         times, sizes = zip(*presses, strict=True)
         return statistics.median(sizes), percentile(times, 0.95)
 
-    def measure(self, marker, seconds=10):
+    def measure(self, marker, with_keys=True, seconds=10):
         launch = self.milliseconds_until(marker)
         self.bytes_within(_SETTLE_SECONDS)
         before = self.cpu_ms()
         output = self.bytes_within(seconds) / seconds
-        return Figures(
-            launch, (self.cpu_ms() - before) / seconds, output, self.rss_mb(), *self.arrows()
-        )
+        cpu_ms, rss_mb = (self.cpu_ms() - before) / seconds, self.rss_mb()
+        return Figures(launch, cpu_ms, output, rss_mb, *(self.arrows() if with_keys else (0, 0)))

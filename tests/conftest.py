@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from contextlib import closing
@@ -16,6 +17,9 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+# As the command does. Textual makes many small objects.
+gc.set_threshold(50_000)
 
 NO_ODBC = "no ODBC driver can load: apt install unixodbc tdsodbc"
 

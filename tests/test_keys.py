@@ -29,31 +29,37 @@ def selected(screen):
     return next(row for row in screen.rows if row.startswith("›"))
 
 
-def risky_words():
-    """Of each word, the letters from its first key that opens a dialog to its last y."""
+def risky_words(seed):
+    """Of each word, the letters from its first key that opens a dialog to its last y.
+
+    TSKS_TEST_WORDS=all gives every one, and not a sample.
+    """
     if not (path := Path("/usr/share/dict/words")).exists():
         missing("word list", "apt install wamerican")
     parts = (re.search("[abfKMPR].*y", word) for word in path.read_text().split())
-    return sorted({part[0] for part in parts if part})
+    words = sorted({part[0] for part in parts if part})
+    if os.environ.get("TSKS_TEST_WORDS") == "all":
+        return words
+    return ["okay", "by", "fly", "Ky", "ayyy", *random.Random(seed).sample(words, 20)]
 
 
 @pytest.mark.parametrize("gap", [0, 0.05, 0.4])
-def test_no_word_writes(gap):
-    """TSKS_TEST_WORDS=all gives the long form."""
-    words = risky_words()
-    if os.environ.get("TSKS_TEST_WORDS") != "all":
-        words = ["okay", "by", "fly", "Ky", "ayyy", *random.Random(gap).sample(words, 15)]
+def test_no_typed_word_writes(gap):
     screen = Screen()
-    for word in words:
-        screen.burst(*word) if gap == 0 else screen.type(*word, gap=gap)
-        screen.press("enter", gap=gap)
-        while screen.dialog:
-            screen.press("escape")
-        screen.do(lambda: screen.feed.set_paused(False))
-        screen.paste(word).burst("/", *word, "enter")
-        assert screen.app.main.tasks.query == word and not screen.dialog
-        screen.burst("escape", "home")
+    for word in risky_words(gap):
+        screen.burst(*word, "enter") if gap == 0 else screen.type(*word, "enter", gap=gap)
         assert not writes(), word
+        while screen.dialog or screen.app.main.view.kind != "tasks":
+            screen.press("escape")
+        screen.feed.paused = False
+        screen.press("home")
+
+
+def test_no_pasted_word_writes_nor_any_in_the_filter():
+    screen = Screen()
+    for word in risky_words(1):
+        screen.paste(word).burst("/", "ctrl+u", *word, "enter")
+        assert screen.app.main.tasks.query == word and not screen.dialog and not writes()
 
 
 @pytest.mark.parametrize("gap", [0, 0.4])
