@@ -94,6 +94,46 @@ BEGIN
     ALTER TABLE tsks.tskst_task_state ADD tskst_failures_in_row int NULL;
 END;
 GO
+-- The columns of calendars, chains and retries. A task that uses none leaves them all NULL.
+IF OBJECT_ID(N'tsks.tskcf_settings') IS NOT NULL AND COL_LENGTH(N'tsks.tsksx_task_scheduler', N'tsksx_cron') IS NULL
+BEGIN
+    ALTER TABLE tsks.tsksx_task_scheduler ADD tsksx_cron nvarchar(200) NULL;
+    ALTER TABLE tsks.tsksx_task_scheduler ADD tsksx_time_zone nvarchar(128) NULL;
+    ALTER TABLE tsks.tsksx_task_scheduler ADD tsksx_after_id int NULL;
+    ALTER TABLE tsks.tsksx_task_scheduler ADD tsksx_after_outcome varchar(20) NULL;
+    ALTER TABLE tsks.tsksx_task_scheduler ADD tsksx_retries int NULL;
+    ALTER TABLE tsks.tsksx_task_scheduler ADD tsksx_retry_seconds int NULL;
+    ALTER TABLE tsks.tsksx_task_scheduler ADD tsksx_exclusive_group nvarchar(200) NULL;
+    ALTER TABLE tsks.tsksx_task_scheduler ADD tsksx_max_seconds int NULL;
+    ALTER TABLE tsks.tsksx_task_scheduler ADD tsksx_description nvarchar(1000) NULL;
+    ALTER TABLE tsks.tskrn_task_run ADD tskrn_cause varchar(6) NULL;
+    ALTER TABLE tsks.tskrn_task_run ADD tskrn_cause_run_id bigint NULL;
+    ALTER TABLE tsks.tskrn_task_run ADD tskrn_attempt int NULL;
+    ALTER TABLE tsks.tskrn_task_run ADD tskrn_attempts int NULL;
+    ALTER TABLE tsks.tskrn_task_run ADD tskrn_is_last bit NULL;
+    ALTER TABLE tsks.tskrn_task_run ADD tskrn_group nvarchar(200) NULL;
+    ALTER TABLE tsks.tsksk_skipped_slots ADD tsksk_follows bit NULL;
+    ALTER TABLE tsks.tskst_task_state ADD tskst_cron nvarchar(200) NULL;
+    ALTER TABLE tsks.tskst_task_state ADD tskst_time_zone nvarchar(128) NULL;
+    ALTER TABLE tsks.tskst_task_state ADD tskst_exclusive_group nvarchar(200) NULL;
+    ALTER TABLE tsks.tskst_task_state ADD tskst_calendar varchar(1720) NULL;
+    ALTER TABLE tsks.tskst_task_state ADD tskst_zone nvarchar(128) NULL;
+    ALTER TABLE tsks.tskst_task_state ADD tskst_group nvarchar(200) NULL;
+    ALTER TABLE tsks.tskst_task_state ADD tskst_after_id int NULL;
+    ALTER TABLE tsks.tskst_task_state ADD tskst_after_outcome char(1) NULL;
+    ALTER TABLE tsks.tskst_task_state ADD tskst_followed_mark bigint NULL;
+    ALTER TABLE tsks.tskst_task_state ADD tskst_caused_utc datetime2(3) NULL;
+    ALTER TABLE tsks.tskst_task_state ADD tskst_concluded_run_id bigint NULL;
+    ALTER TABLE tsks.tskst_task_state ADD tskst_failed_attempts int NULL;
+    ALTER TABLE tsks.tskst_task_state ADD tskst_retry_utc datetime2(3) NULL;
+
+    -- 2-storage makes these again, in their new form.
+    ALTER TABLE tsks.tsksx_task_scheduler DROP CONSTRAINT tsksx_interval_type_chk_must_be_one_of_SNHDWM;
+    ALTER TABLE tsks.tsksx_task_scheduler DROP CONSTRAINT tsksx_interval_must_be_positive;
+    DROP INDEX ix_tskst_due ON tsks.tskst_task_state;
+    DROP INDEX ix_tskst_clock ON tsks.tskst_task_state;
+END;
+GO
 IF SCHEMA_ID(N'tsks') IS NULL
     EXEC (N'CREATE SCHEMA tsks AUTHORIZATION dbo');
 GO
@@ -177,6 +217,18 @@ BEGIN
     ALTER TABLE tsks.tsklg_task_scheduler_log SET (LOCK_ESCALATION = DISABLE);
 END;
 GO
+-- One row for each time that a task started failing. The ids are in the order of their commits.
+IF OBJECT_ID(N'tsks.tskon_failure_onset') IS NULL
+BEGIN
+    CREATE TABLE tsks.tskon_failure_onset (
+        tskon_id bigint IDENTITY(1, 1) NOT NULL CONSTRAINT pk_tskon PRIMARY KEY,
+        tsksx_id int NOT NULL,
+        tskrn_id bigint NOT NULL,
+        tskon_utc datetime2(3) NOT NULL
+    );
+    ALTER TABLE tsks.tskon_failure_onset SET (LOCK_ESCALATION = DISABLE);
+END;
+GO
 -- One row per run. It outlives its task, so there is no foreign key.
 IF OBJECT_ID(N'tsks.tskrn_task_run') IS NULL
 BEGIN
@@ -198,7 +250,16 @@ BEGIN
         -- Minutes by which the server's clock was ahead of UTC. NULL in runs from schema 1.
         tskrn_start_offset smallint NULL,
         tskrn_end_offset smallint NULL,
-        tskrn_spid int NULL
+        tskrn_spid int NULL,
+        -- Why it began: slot, person, retry or run. NULL, like the rest, in runs from schema 1.
+        tskrn_cause varchar(6) NULL,
+        -- The run of another task that it follows. A retry keeps this, and the slot.
+        tskrn_cause_run_id bigint NULL,
+        tskrn_attempt int NULL,
+        tskrn_attempts int NULL,
+        -- 1 once it is settled that no retry follows.
+        tskrn_is_last bit NULL,
+        tskrn_group nvarchar(200) NULL
     );
     CREATE INDEX ix_tskrn_task ON tsks.tskrn_task_run (tsksx_id, tskrn_id);
     CREATE INDEX ix_tskrn_end ON tsks.tskrn_task_run (tskrn_end_utc)
@@ -217,10 +278,12 @@ BEGIN
         -- Minutes by which the server's clock was ahead of UTC.
         tsksk_offset smallint NOT NULL,
         tsksk_slots bigint NOT NULL,
-        -- run, halt, pause, downtime, late, off, edit or delete
+        -- run, retry, halt, pause, downtime, late, off, edit or delete
         tsksk_reason varchar(8) NOT NULL,
         -- The newest run of any task at the time. It gives the row its place in the history.
-        tsksk_after_run_id bigint NOT NULL
+        tsksk_after_run_id bigint NOT NULL,
+        -- 1 if these were no slots, but ends of runs that the task should have followed.
+        tsksk_follows bit NULL
     );
     CREATE INDEX ix_tsksk_task ON tsks.tsksk_skipped_slots (tsksx_id, tsksk_id);
     CREATE INDEX ix_tsksk_age ON tsks.tsksk_skipped_slots (tsksk_last_utc);
@@ -234,7 +297,7 @@ BEGIN
     CREATE TABLE tsks.tskst_task_state (
         tsksx_id int NOT NULL CONSTRAINT pk_tskst PRIMARY KEY,
         -- Slots are on the task's own clock: UTC plus this many minutes. The offset
-        -- follows the server's for wall-clock tasks, and is frozen for S and N from their start.
+        -- follows the server's or the zone's for wall-clock tasks, and is frozen for S and N from their start.
         tskst_clock_offset int NOT NULL,
         tskst_wall_clock bit NOT NULL DEFAULT 1,
         -- The first slot that has neither run nor been skipped, and the last that has.
@@ -267,15 +330,39 @@ BEGIN
         -- When tskst_next_slot was worked out. A time to come shows that the clock was set back.
         tskst_planned_utc datetime2(3) NULL,
         tskst_skip_id bigint NULL,
-        tskst_failures_in_row int NULL
+        tskst_failures_in_row int NULL,
+        -- More of that copy: as written, and then as fn_CronCalendar and fn_ZoneName read it.
+        tskst_cron nvarchar(200) NULL,
+        tskst_time_zone nvarchar(128) NULL,
+        tskst_exclusive_group nvarchar(200) NULL,
+        tskst_calendar varchar(1720) NULL,
+        tskst_zone nvarchar(128) NULL,
+        tskst_group nvarchar(200) NULL,
+        tskst_after_id int NULL,
+        -- S, F or A for succeeded, failed or any. NULL unless the task follows others.
+        tskst_after_outcome char(1) NULL,
+        -- How far it has followed, as a mark of fn_OwedCauses, and when the oldest run still to follow ended.
+        tskst_followed_mark bigint NULL,
+        tskst_caused_utc datetime2(3) NULL,
+        -- Its latest run that no retry follows.
+        tskst_concluded_run_id bigint NULL,
+        -- While it is being retried: the attempts so far and, between two, when the next is due.
+        tskst_failed_attempts int NULL,
+        tskst_retry_utc datetime2(3) NULL
     );
-    CREATE INDEX ix_tskst_due ON tsks.tskst_task_state (tskst_due_utc, tsksx_id);
     CREATE INDEX ix_tskst_open_run ON tsks.tskst_task_state (tskst_open_run_id);
-    CREATE INDEX ix_tskst_clock ON tsks.tskst_task_state (tskst_wall_clock, tskst_clock_offset);
     ALTER TABLE tsks.tskst_task_state SET (LOCK_ESCALATION = DISABLE);
 END;
 GO
--- The tasks, with exactly the article's columns. Dates are server-local.
+-- Apart from the table, since an upgrade needs them too.
+IF NOT EXISTS (SELECT 1 FROM sys.indexes WHERE object_id = OBJECT_ID(N'tsks.tskst_task_state') AND name LIKE N'ix[_]tskst[_]after%')
+BEGIN
+    CREATE INDEX ix_tskst_due ON tsks.tskst_task_state (tskst_due_utc, tsksx_id) INCLUDE (tskst_group);
+    CREATE INDEX ix_tskst_clock ON tsks.tskst_task_state (tskst_zone, tskst_wall_clock, tskst_clock_offset);
+    CREATE INDEX ix_tskst_after ON tsks.tskst_task_state (tskst_after_id, tskst_after_outcome);
+END;
+GO
+-- The tasks, with the article's columns first. Dates are server-local, or in the task's time zone.
 IF OBJECT_ID(N'tsks.tsksx_task_scheduler') IS NULL
 BEGIN
     CREATE TABLE tsks.tsksx_task_scheduler (
@@ -296,15 +383,19 @@ BEGIN
         tsksx_sql nvarchar(max) NOT NULL,
         tsksx_parameters xml NULL,
         tsksx_conversation_handle uniqueidentifier NULL,
+        tsksx_cron nvarchar(200) NULL,
+        tsksx_time_zone nvarchar(128) NULL,
+        tsksx_after_id int NULL,
+        tsksx_after_outcome varchar(20) NULL,
+        tsksx_retries int NULL,
+        tsksx_retry_seconds int NULL,
+        tsksx_exclusive_group nvarchar(200) NULL,
+        tsksx_max_seconds int NULL,
+        tsksx_description nvarchar(1000) NULL,
 
         -- A refusal quotes the constraint's name, so each name says what is wrong.
         CONSTRAINT tsksx_start_date_must_be_1900_or_later CHECK (YEAR(tsksx_start_date) >= 1900),
         CONSTRAINT tsksx_end_date_must_not_precede_start CHECK (tsksx_end_date >= tsksx_start_date),
-        CONSTRAINT tsksx_interval_type_chk_must_be_one_of_SNHDWM CHECK (
-            UPPER(tsksx_interval_type_chk) IN ('S', 'N', 'H', 'D', 'W', 'M')
-            AND (tsksx_repeatable = 0 OR tsksx_interval_type_chk IS NOT NULL)),
-        CONSTRAINT tsksx_interval_must_be_positive CHECK (
-            tsksx_repeatable = 0 OR COALESCE(tsksx_interval, 0) > 0),
         CONSTRAINT tsksx_interval_must_be_under_50_years CHECK (
             tsksx_interval <= CASE UPPER(tsksx_interval_type_chk)
                 WHEN 'S' THEN 1576800000 WHEN 'N' THEN 26280000 WHEN 'H' THEN 438000
@@ -313,6 +404,42 @@ BEGIN
     -- A large edit that is left open must not lock the rows it did not touch.
     ALTER TABLE tsks.tsksx_task_scheduler SET (LOCK_ESCALATION = DISABLE);
 END;
+GO
+-- Apart from the table, since an upgrade needs them too. A bad row from a bulk load must not stop that.
+IF OBJECT_ID(N'tsks.tsksx_interval_must_be_positive') IS NULL
+BEGIN
+    ALTER TABLE tsks.tsksx_task_scheduler WITH NOCHECK ADD CONSTRAINT tsksx_interval_type_chk_must_be_one_of_SNHDWM CHECK (
+        UPPER(tsksx_interval_type_chk) IN ('S', 'N', 'H', 'D', 'W', 'M')
+        AND (tsksx_repeatable = 0 OR tsksx_interval_type_chk IS NOT NULL OR tsksx_interval IS NULL));
+    ALTER TABLE tsks.tsksx_task_scheduler WITH NOCHECK ADD CONSTRAINT tsksx_interval_must_be_positive CHECK (
+        tsksx_repeatable = 0 OR COALESCE(tsksx_interval, 0) > 0
+        OR tsksx_interval IS NULL AND tsksx_interval_type_chk IS NULL
+            AND (tsksx_cron IS NOT NULL OR tsksx_after_id IS NOT NULL OR tsksx_after_outcome IS NOT NULL));
+    ALTER TABLE tsks.tsksx_task_scheduler WITH NOCHECK ADD CONSTRAINT tsksx_cron_must_be_repeatable_and_have_no_interval CHECK (
+        tsksx_cron IS NULL OR tsksx_repeatable = 1 AND tsksx_interval IS NULL AND tsksx_interval_type_chk IS NULL);
+    ALTER TABLE tsks.tsksx_task_scheduler WITH NOCHECK ADD CONSTRAINT tsksx_after_id_or_outcome_must_be_repeatable CHECK (
+        tsksx_repeatable = 1 OR tsksx_after_id IS NULL AND tsksx_after_outcome IS NULL);
+    ALTER TABLE tsks.tsksx_task_scheduler WITH NOCHECK ADD CONSTRAINT tsksx_after_outcome_must_be_succeeded_failed_or_any CHECK (
+        RTRIM(UPPER(LTRIM(tsksx_after_outcome) COLLATE Latin1_General_CS_AS)) IN ('SUCCEEDED', 'FAILED', 'ANY'));
+    ALTER TABLE tsks.tsksx_task_scheduler WITH NOCHECK ADD CONSTRAINT tsksx_after_outcome_must_be_failed_or_have_an_after_id CHECK (
+        tsksx_after_id IS NOT NULL OR RTRIM(UPPER(LTRIM(tsksx_after_outcome) COLLATE Latin1_General_CS_AS)) NOT IN ('SUCCEEDED', 'ANY'));
+    ALTER TABLE tsks.tsksx_task_scheduler WITH NOCHECK ADD CONSTRAINT tsksx_retries_must_be_0_to_1000 CHECK (
+        tsksx_retries BETWEEN 0 AND 1000);
+    ALTER TABLE tsks.tsksx_task_scheduler WITH NOCHECK ADD CONSTRAINT tsksx_retry_seconds_must_be_1_to_86400 CHECK (
+        tsksx_retry_seconds BETWEEN 1 AND 86400);
+    ALTER TABLE tsks.tsksx_task_scheduler WITH NOCHECK ADD CONSTRAINT tsksx_max_seconds_must_be_positive CHECK (
+        tsksx_max_seconds > 0);
+END;
+GO
+-- One row, which sp_TakeTurn locks.
+IF OBJECT_ID(N'tsks.tsktn_turn') IS NULL
+    CREATE TABLE tsks.tsktn_turn (
+        tsktn_id int NOT NULL CONSTRAINT pk_tsktn PRIMARY KEY CHECK (tsktn_id = 1),
+        tsktn_turns bigint NOT NULL
+    );
+GO
+IF NOT EXISTS (SELECT 1 FROM tsks.tsktn_turn)
+    INSERT INTO tsks.tsktn_turn (tsktn_id, tsktn_turns) VALUES (1, 0);
 GO
 -- Nothing is ever sent: every message is a dialog's own timer, so none can be poison.
 -- Each ALTER QUEUE says so again, since leaving the clause out may switch the handling back on.
@@ -351,17 +478,23 @@ IF OBJECT_ID(N'tsks.sp_AdoptTask') IS NULL EXEC (N'CREATE PROCEDURE tsks.sp_Adop
 IF OBJECT_ID(N'tsks.sp_AdoptTasks') IS NULL EXEC (N'CREATE PROCEDURE tsks.sp_AdoptTasks AS RETURN');
 IF OBJECT_ID(N'tsks.sp_ArmTimer') IS NULL EXEC (N'CREATE PROCEDURE tsks.sp_ArmTimer AS RETURN');
 IF OBJECT_ID(N'tsks.sp_AwaitWakeUp') IS NULL EXEC (N'CREATE PROCEDURE tsks.sp_AwaitWakeUp AS RETURN');
+IF OBJECT_ID(N'tsks.sp_CheckLeader') IS NULL EXEC (N'CREATE PROCEDURE tsks.sp_CheckLeader AS RETURN');
 IF OBJECT_ID(N'tsks.sp_ClaimNextTask') IS NULL EXEC (N'CREATE PROCEDURE tsks.sp_ClaimNextTask AS RETURN');
 IF OBJECT_ID(N'tsks.sp_ClaimTask') IS NULL EXEC (N'CREATE PROCEDURE tsks.sp_ClaimTask AS RETURN');
 IF OBJECT_ID(N'tsks.sp_CleanSession') IS NULL EXEC (N'CREATE PROCEDURE tsks.sp_CleanSession AS RETURN');
 IF OBJECT_ID(N'tsks.sp_CloseRun') IS NULL EXEC (N'CREATE PROCEDURE tsks.sp_CloseRun AS RETURN');
+IF OBJECT_ID(N'tsks.sp_ConcludeRun') IS NULL EXEC (N'CREATE PROCEDURE tsks.sp_ConcludeRun AS RETURN');
+IF OBJECT_ID(N'tsks.sp_CountFailure') IS NULL EXEC (N'CREATE PROCEDURE tsks.sp_CountFailure AS RETURN');
 IF OBJECT_ID(N'tsks.sp_DescribeError') IS NULL EXEC (N'CREATE PROCEDURE tsks.sp_DescribeError AS RETURN');
 IF OBJECT_ID(N'tsks.sp_DropCursors') IS NULL EXEC (N'CREATE PROCEDURE tsks.sp_DropCursors AS RETURN');
 IF OBJECT_ID(N'tsks.sp_EndDialogs') IS NULL EXEC (N'CREATE PROCEDURE tsks.sp_EndDialogs AS RETURN');
 IF OBJECT_ID(N'tsks.sp_ExecuteTask') IS NULL EXEC (N'CREATE PROCEDURE tsks.sp_ExecuteTask AS RETURN');
 IF OBJECT_ID(N'tsks.sp_FindNextWake') IS NULL EXEC (N'CREATE PROCEDURE tsks.sp_FindNextWake AS RETURN');
+IF OBJECT_ID(N'tsks.sp_FollowRuns') IS NULL EXEC (N'CREATE PROCEDURE tsks.sp_FollowRuns AS RETURN');
 IF OBJECT_ID(N'tsks.sp_HaltTask') IS NULL EXEC (N'CREATE PROCEDURE tsks.sp_HaltTask AS RETURN');
+IF OBJECT_ID(N'tsks.sp_JoinSlots') IS NULL EXEC (N'CREATE PROCEDURE tsks.sp_JoinSlots AS RETURN');
 IF OBJECT_ID(N'tsks.sp_KeepDatabaseOpen') IS NULL EXEC (N'CREATE PROCEDURE tsks.sp_KeepDatabaseOpen AS RETURN');
+IF OBJECT_ID(N'tsks.sp_Log') IS NULL EXEC (N'CREATE PROCEDURE tsks.sp_Log AS RETURN');
 IF OBJECT_ID(N'tsks.sp_LogError') IS NULL EXEC (N'CREATE PROCEDURE tsks.sp_LogError AS RETURN');
 IF OBJECT_ID(N'tsks.sp_LogFault') IS NULL EXEC (N'CREATE PROCEDURE tsks.sp_LogFault AS RETURN');
 IF OBJECT_ID(N'tsks.sp_NoticeGap') IS NULL EXEC (N'CREATE PROCEDURE tsks.sp_NoticeGap AS RETURN');
@@ -376,10 +509,12 @@ IF OBJECT_ID(N'tsks.sp_RepairScheduler') IS NULL EXEC (N'CREATE PROCEDURE tsks.s
 IF OBJECT_ID(N'tsks.sp_RequireOwner') IS NULL EXEC (N'CREATE PROCEDURE tsks.sp_RequireOwner AS RETURN');
 IF OBJECT_ID(N'tsks.sp_RetireTask') IS NULL EXEC (N'CREATE PROCEDURE tsks.sp_RetireTask AS RETURN');
 IF OBJECT_ID(N'tsks.sp_RunScheduledTask') IS NULL EXEC (N'CREATE PROCEDURE tsks.sp_RunScheduledTask AS RETURN');
+IF OBJECT_ID(N'tsks.sp_SettleFollowers') IS NULL EXEC (N'CREATE PROCEDURE tsks.sp_SettleFollowers AS RETURN');
 IF OBJECT_ID(N'tsks.sp_SettleTask') IS NULL EXEC (N'CREATE PROCEDURE tsks.sp_SettleTask AS RETURN');
 IF OBJECT_ID(N'tsks.sp_SettleTasks') IS NULL EXEC (N'CREATE PROCEDURE tsks.sp_SettleTasks AS RETURN');
 IF OBJECT_ID(N'tsks.sp_SkipSlots') IS NULL EXEC (N'CREATE PROCEDURE tsks.sp_SkipSlots AS RETURN');
 IF OBJECT_ID(N'tsks.sp_StandBy') IS NULL EXEC (N'CREATE PROCEDURE tsks.sp_StandBy AS RETURN');
+IF OBJECT_ID(N'tsks.sp_TakeTurn') IS NULL EXEC (N'CREATE PROCEDURE tsks.sp_TakeTurn AS RETURN');
 IF OBJECT_ID(N'tsks.sp_Tidy') IS NULL EXEC (N'CREATE PROCEDURE tsks.sp_Tidy AS RETURN');
 IF OBJECT_ID(N'tsks.sp_WakeScheduler') IS NULL EXEC (N'CREATE PROCEDURE tsks.sp_WakeScheduler AS RETURN');
 GO
@@ -591,21 +726,269 @@ BEGIN
     RETURN NULL;
 END;
 GO
+IF OBJECT_ID(N'tsks.fn_CronCalendar') IS NOT NULL DROP FUNCTION tsks.fn_CronCalendar;
+GO
+-- A cron text as a calendar, which is quick to search. One with a fault gives '!' and what is wrong.
+-- Each expression takes 172 characters: the flags of its minutes from 1, hours from 61, days from 85,
+-- months from 118 and weekdays from 130, and last whether a day must fit both its fields or either.
+CREATE FUNCTION tsks.fn_CronCalendar (@cron nvarchar(200))
+RETURNS varchar(1720)
+AS
+BEGIN
+    IF @cron IS NULL RETURN NULL;
+    DECLARE @rest nvarchar(201) = REPLACE(REPLACE(tsks.fn_Folded(@cron), N', ', N','), N' ,', N',') + N';',
+        @calendar varchar(1720) = '', @one varchar(172), @flags varchar(60), @both char(1),
+        @fields nvarchar(201), @text nvarchar(200), @field int, @at int,
+        @miscounted varchar(100) = '!needs five fields: minute, hour, day-of-month, month and day-of-week';
+
+    WHILE LEN(@rest) > 0
+    BEGIN
+        SET @at = CHARINDEX(N';', @rest);
+        SET @fields = LTRIM(RTRIM(LEFT(@rest, @at - 1)));
+        SELECT @rest = SUBSTRING(@rest, @at + 1, 201), @one = '', @both = '0', @field = 1;
+        IF LEN(@fields) = 0 CONTINUE;
+        IF LEN(@fields) - LEN(REPLACE(@fields, N' ', N'')) <> 4 RETURN @miscounted;
+        IF LEN(@calendar) = 1720 RETURN '!has more than ten expressions';
+
+        WHILE @field <= 5
+        BEGIN
+            SET @at = CHARINDEX(N' ', @fields + N' ');
+            SET @text = LEFT(@fields, @at - 1);
+            SET @flags = tsks.fn_CronField(@text, @field);
+            IF @flags IS NULL
+                RETURN '!has a bad ' + CASE @field WHEN 1 THEN 'minute' WHEN 2 THEN 'hour' WHEN 3 THEN 'day-of-month'
+                    WHEN 4 THEN 'month' ELSE 'day-of-week' END + ' field, ' + CAST(@text AS varchar(40));
+            IF @field IN (3, 5) AND LEFT(@text, 1) = N'*' SET @both = '1';
+            SELECT @one += @flags, @fields = SUBSTRING(@fields, @at + 1, 201), @field += 1;
+        END;
+
+        IF tsks.fn_CronSeek(@one + @both, '20000101', 1) IS NULL
+            RETURN '!can never fire: no date fits its day-of-month, month and day-of-week';
+        SET @calendar += @one + @both;
+    END;
+    RETURN CASE WHEN LEN(@calendar) = 0 THEN @miscounted ELSE @calendar END;
+END;
+GO
+IF OBJECT_ID(N'tsks.fn_CronCount') IS NOT NULL DROP FUNCTION tsks.fn_CronCount;
+GO
+-- How many slots a calendar has from its slot @first to its slot @last. It goes by days, not by slots.
+CREATE FUNCTION tsks.fn_CronCount (@calendar varchar(1720), @first datetime2(0), @last datetime2(0))
+RETURNS bigint
+AS
+BEGIN
+    IF @first = @last RETURN 1;
+    DECLARE @day date = CAST(@first AS date), @slots bigint = 0, @place int, @fitting varchar(1720), @from int, @to int,
+        @whole varchar(1720), @in_day int;
+
+    WHILE @day <= CAST(@last AS date)
+    BEGIN
+        SELECT @fitting = '', @place = 1,
+            @from = CASE WHEN @day = CAST(@first AS date) THEN DATEPART(hour, @first) * 60 + DATEPART(minute, @first) ELSE 0 END,
+            @to = CASE WHEN @day = CAST(@last AS date) THEN DATEPART(hour, @last) * 60 + DATEPART(minute, @last) ELSE 1439 END;
+        WHILE @place < LEN(@calendar)
+        BEGIN
+            IF tsks.fn_CronFits(SUBSTRING(@calendar, @place, 172), @day) = 1 SET @fitting += SUBSTRING(@calendar, @place, 84);
+            SET @place += 172;
+        END;
+
+        IF LEN(@fitting) > 0
+        BEGIN
+            -- A whole day that is like the last one counted has as many. Two expressions may share a minute.
+            IF @whole IS NULL OR @whole <> @fitting OR @to < 1439
+            BEGIN
+                WITH digits AS (SELECT n FROM (VALUES (0), (1), (2), (3), (4), (5), (6), (7), (8), (9)) AS digits (n)),
+                sixty AS (SELECT tens.n * 10 + ones.n AS n FROM digits AS tens, digits AS ones WHERE tens.n < 6)
+                SELECT @in_day = COUNT(DISTINCT h.n * 60 + m.n)
+                FROM digits AS e
+                JOIN sixty AS h ON h.n < 24 AND SUBSTRING(@fitting, e.n * 84 + 61 + h.n, 1) = '1'
+                JOIN sixty AS m ON SUBSTRING(@fitting, e.n * 84 + 1 + m.n, 1) = '1'
+                WHERE e.n * 84 < LEN(@fitting) AND h.n * 60 + m.n BETWEEN @from AND @to;
+            END;
+            SELECT @slots += @in_day, @whole = CASE WHEN @from = 0 THEN @fitting END;
+        END;
+        SET @day = DATEADD(day, 1, @day);
+    END;
+    RETURN @slots;
+END;
+GO
+IF OBJECT_ID(N'tsks.fn_CronField') IS NOT NULL DROP FUNCTION tsks.fn_CronField;
+GO
+-- Cron's field number @field, in capitals, as a 1 or 0 for each of its values. NULL if it is malformed.
+-- Days of the month end with L and LW. Each weekday has six: its first to fifth in a month, and its last.
+CREATE FUNCTION tsks.fn_CronField (@text nvarchar(200), @field int)
+RETURNS varchar(60)
+AS
+BEGIN
+    DECLARE @low int = CASE WHEN @field IN (3, 4) THEN 1 ELSE 0 END,
+        @high int = CASE @field WHEN 1 THEN 59 WHEN 2 THEN 23 WHEN 3 THEN 31 WHEN 4 THEN 12 ELSE 7 END,
+        @flags varchar(60) = REPLICATE('0', CASE @field WHEN 1 THEN 60 WHEN 2 THEN 24 WHEN 3 THEN 33 WHEN 4 THEN 12 ELSE 42 END),
+        @rest nvarchar(201) = @text + N',', @term nvarchar(200), @at int, @from int, @to int, @step int, @nth int;
+
+    WHILE LEN(@rest) > 0
+    BEGIN
+        SET @at = CHARINDEX(N',', @rest);
+        SET @term = LEFT(@rest, @at - 1);
+        SELECT @rest = SUBSTRING(@rest, @at + 1, 201), @step = NULL, @nth = NULL;
+
+        IF @field = 5 AND RIGHT(@term, 1) = N'L'
+            SELECT @from = tsks.fn_CronNumber(LEFT(@term, LEN(@term) - 1), 0), @nth = 6;
+        ELSE IF @field = 5 AND CHARINDEX(N'#', @term) > 0
+        BEGIN
+            SET @at = CHARINDEX(N'#', @term);
+            SELECT @from = tsks.fn_CronNumber(LEFT(@term, @at - 1), 5), @nth = tsks.fn_CronNumber(SUBSTRING(@term, @at + 1, 200), 0);
+            IF COALESCE(@nth, 0) NOT BETWEEN 1 AND 5 RETURN NULL;
+        END;
+        IF @nth IS NOT NULL
+        BEGIN
+            IF COALESCE(@from, 8) > 7 RETURN NULL;
+            SET @flags = STUFF(@flags, @from % 7 * 6 + @nth, 1, '1');
+            CONTINUE;
+        END;
+
+        SET @at = CHARINDEX(N'/', @term);
+        IF @at > 0
+        BEGIN
+            SET @step = tsks.fn_CronNumber(SUBSTRING(@term, @at + 1, 200), 0);
+            IF COALESCE(@step, 0) = 0 RETURN NULL;
+            SET @term = LEFT(@term, @at - 1);
+        END;
+        IF @field = 3 AND @term IN (N'L', N'LW')
+        BEGIN
+            SET @flags = STUFF(@flags, 31 + LEN(@term), 1, '1');
+            CONTINUE;
+        END;
+
+        SET @at = CHARINDEX(N'-', @term);
+        IF @term = N'*'
+            SELECT @from = @low, @to = @high;
+        ELSE IF @at > 0
+            SELECT @from = tsks.fn_CronNumber(LEFT(@term, @at - 1), @field), @to = tsks.fn_CronNumber(SUBSTRING(@term, @at + 1, 200), @field);
+        ELSE
+        BEGIN
+            SET @from = tsks.fn_CronNumber(@term, @field);
+            SET @to = CASE WHEN @step IS NULL THEN @from ELSE @high END;
+        END;
+        IF @from IS NULL OR @to IS NULL OR @from < @low OR @to > @high OR @from > @to RETURN NULL;
+
+        WHILE @from <= @to
+        BEGIN
+            SET @flags = CASE WHEN @field = 5 THEN STUFF(@flags, @from % 7 * 6 + 1, 6, '111111') ELSE STUFF(@flags, @from - @low + 1, 1, '1') END;
+            SET @from += COALESCE(@step, 1);
+        END;
+    END;
+    RETURN @flags;
+END;
+GO
+IF OBJECT_ID(N'tsks.fn_CronFits') IS NOT NULL DROP FUNCTION tsks.fn_CronFits;
+GO
+-- Whether one expression of a calendar fires on @day.
+CREATE FUNCTION tsks.fn_CronFits (@one varchar(172), @day date)
+RETURNS bit
+AS
+BEGIN
+    IF SUBSTRING(@one, 117 + MONTH(@day), 1) = '0' RETURN 0;
+
+    -- Counted from a Monday, since DATEPART's weekday depends on DATEFIRST.
+    DECLARE @number int = DAY(@day), @weekday int = (DATEDIFF(day, CAST('00010101' AS date), @day) + 1) % 7, @fits int = 0;
+    DECLARE @days_left int = DATEDIFF(day, @day, DATEADD(month, 1, DATEADD(day, 1 - @number, @day))) - 1;
+
+    IF SUBSTRING(@one, 84 + @number, 1) = '1' OR SUBSTRING(@one, 116, 1) = '1' AND @days_left = 0
+        OR SUBSTRING(@one, 117, 1) = '1' AND (@weekday BETWEEN 1 AND 4 AND @days_left = 0 OR @weekday = 5 AND @days_left <= 2)
+        SET @fits = 1;
+    IF SUBSTRING(@one, 130 + @weekday * 6 + (@number - 1) / 7, 1) = '1' OR SUBSTRING(@one, 135 + @weekday * 6, 1) = '1' AND @days_left < 7
+        SET @fits += 1;
+    RETURN CASE WHEN @fits = 2 OR @fits = 1 AND SUBSTRING(@one, 172, 1) = '0' THEN 1 ELSE 0 END;
+END;
+GO
+IF OBJECT_ID(N'tsks.fn_CronNumber') IS NOT NULL DROP FUNCTION tsks.fn_CronNumber;
+GO
+-- A number of up to four digits, or a name of cron's field @field (4 months, 5 weekdays). Otherwise NULL.
+CREATE FUNCTION tsks.fn_CronNumber (@text nvarchar(200), @field int)
+RETURNS int
+AS
+BEGIN
+    DECLARE @at int = 1, @number int = 0, @code int;
+    IF LEN(@text) NOT BETWEEN 1 AND 4 RETURN NULL;
+    WHILE @at <= LEN(@text)
+    BEGIN
+        SET @code = UNICODE(SUBSTRING(@text, @at, 1));
+        IF @code > 127 RETURN NULL;
+        SELECT @number = CASE WHEN @code BETWEEN 48 AND 57 THEN @number * 10 + @code - 48 END, @at += 1;
+    END;
+    IF @number IS NOT NULL OR LEN(@text) <> 3 RETURN @number;
+
+    IF @field = 4 RETURN NULLIF(CHARINDEX(N',' + @text + N',', N',JAN,FEB,MAR,APR,MAY,JUN,JUL,AUG,SEP,OCT,NOV,DEC,'), 0) / 4 + 1;
+    IF @field = 5 RETURN NULLIF(CHARINDEX(N',' + @text + N',', N',SUN,MON,TUE,WED,THU,FRI,SAT,'), 0) / 4;
+    RETURN NULL;
+END;
+GO
+IF OBJECT_ID(N'tsks.fn_CronSeek') IS NOT NULL DROP FUNCTION tsks.fn_CronSeek;
+GO
+-- A calendar's nearest slot from the minute of @at on: forwards if @way is 1, backwards if it is -1.
+CREATE FUNCTION tsks.fn_CronSeek (@calendar varchar(1720), @at datetime2(3), @way int)
+RETURNS datetime2(0)
+AS
+BEGIN
+    -- People write 9999-12-31 for never, and a search from there would overflow.
+    IF @at IS NULL OR YEAR(@at) > 9950 RETURN NULL;
+    -- The rarest day, 29 February on a given weekday, comes at least every 40 years.
+    DECLARE @first_day date = CAST(@at AS date), @reach int = 41 * 366, @place int = 1, @nearest datetime2(0), @slot datetime2(0),
+        @one varchar(172), @hours varchar(24), @minutes varchar(60), @day date, @hour int, @minute int, @time int;
+
+    WHILE @place + 171 <= LEN(@calendar)
+    BEGIN
+        SET @one = SUBSTRING(@calendar, @place, 172);
+        SELECT @minutes = LEFT(@one, 60), @hours = SUBSTRING(@one, 61, 24), @day = @first_day, @place += 172,
+            @hour = DATEPART(hour, @at), @minute = DATEPART(minute, @at);
+        -- Backwards is forwards through a mirrored day.
+        IF @way < 0 SELECT @minutes = REVERSE(@minutes), @hours = REVERSE(@hours), @hour = 23 - @hour, @minute = 59 - @minute;
+
+        SET @time = COALESCE(
+            CASE WHEN SUBSTRING(@hours, @hour + 1, 1) = '1' THEN @hour * 60 + NULLIF(CHARINDEX('1', @minutes, @minute + 1), 0) - 1 END,
+            (NULLIF(CHARINDEX('1', @hours, @hour + 2), 0) - 1) * 60 + CHARINDEX('1', @minutes) - 1);
+
+        WHILE DATEDIFF(day, @first_day, @day) * @way <= @reach
+        BEGIN
+            IF SUBSTRING(@one, 117 + MONTH(@day), 1) = '0'
+                SET @day = CASE WHEN @way > 0 THEN DATEADD(month, 1, DATEADD(day, 1 - DAY(@day), @day)) ELSE DATEADD(day, -DAY(@day), @day) END;
+            ELSE IF @time IS NULL OR tsks.fn_CronFits(@one, @day) = 0
+                SET @day = DATEADD(day, @way, @day);
+            ELSE
+            BEGIN
+                SET @slot = DATEADD(minute, CASE WHEN @way > 0 THEN @time ELSE 1439 - @time END, CAST(@day AS datetime2(0)));
+                IF @nearest IS NULL OR DATEDIFF(minute, @slot, @nearest) * @way > 0 SET @nearest = @slot;
+                SET @reach = DATEDIFF(day, @first_day, @day) * @way;
+                BREAK;
+            END;
+            SET @time = (CHARINDEX('1', @hours) - 1) * 60 + CHARINDEX('1', @minutes) - 1;
+        END;
+    END;
+    RETURN @nearest;
+END;
+GO
 IF OBJECT_ID(N'tsks.fn_DueUtc') IS NOT NULL DROP FUNCTION tsks.fn_DueUtc;
 GO
--- When a reader should next look at a task: its slot or its force start, but never during a run.
+-- When a reader should next look at a task: its slot, retry, force start or a run to follow, but never
+-- during a run. @zone is NULL unless the slot is on the wall clock of a time zone.
 CREATE FUNCTION tsks.fn_DueUtc (
-    @open_run_id bigint, @halted bit, @forced_utc datetime2(3), @next_slot datetime2(0), @clock_offset int)
+    @open_run_id bigint, @halted bit, @forced_utc datetime2(3), @next_slot datetime2(0), @clock_offset int,
+    @zone nvarchar(128), @retry_utc datetime2(3), @caused_utc datetime2(3))
 RETURNS datetime2(3)
 AS
 BEGIN
     IF @open_run_id IS NOT NULL RETURN NULL;
-    -- People write 9999-12-31 for never, and moving that to UTC could overflow.
-    IF @halted = 1 OR @next_slot IS NULL OR YEAR(@next_slot) = 9999 RETURN @forced_utc;
+    IF @halted = 1 RETURN @forced_utc;
 
-    DECLARE @slot_utc datetime2(3) = DATEADD(minute, -@clock_offset, @next_slot);
-    IF @forced_utc < @slot_utc RETURN @forced_utc;
-    RETURN @slot_utc;
+    DECLARE @due_utc datetime2(3) = @retry_utc;
+    IF @due_utc IS NULL
+    BEGIN
+        IF @zone IS NOT NULL SET @clock_offset = tsks.fn_SlotOffset(@zone, @next_slot, @clock_offset);
+        -- People write 9999-12-31 for never, and moving that to UTC could overflow.
+        IF YEAR(@next_slot) < 9999 SET @due_utc = DATEADD(minute, -@clock_offset, @next_slot);
+        IF @due_utc IS NULL OR @caused_utc < @due_utc SET @due_utc = @caused_utc;
+    END;
+    IF @due_utc IS NULL OR @forced_utc < @due_utc RETURN @forced_utc;
+    RETURN @due_utc;
 END;
 GO
 IF OBJECT_ID(N'tsks.fn_ElapsedMs') IS NOT NULL DROP FUNCTION tsks.fn_ElapsedMs;
@@ -635,6 +1018,22 @@ BEGIN
     RETURN @message;
 END;
 GO
+IF OBJECT_ID(N'tsks.fn_Folded') IS NOT NULL DROP FUNCTION tsks.fn_Folded;
+GO
+-- The same for texts that differ only in letter case or spacing. NULL for a blank one.
+CREATE FUNCTION tsks.fn_Folded (@text nvarchar(200))
+RETURNS nvarchar(200)
+AS
+BEGIN
+    -- Under a Turkish collation the capital of i is not I.
+    SET @text = UPPER(@text COLLATE Latin1_General_CS_AS);
+    SET @text = LTRIM(RTRIM(REPLACE(REPLACE(REPLACE(REPLACE(@text, NCHAR(9), N' '), NCHAR(10), N' '), NCHAR(13), N' '), NCHAR(160), N' ')));
+    DECLARE @passes int = 8;
+    WHILE @passes > 0 AND CHARINDEX(N'  ', @text) > 0
+        SELECT @text = REPLACE(@text, N'  ', N' '), @passes -= 1;
+    RETURN CASE WHEN LEN(@text) > 0 THEN @text END;
+END;
+GO
 IF OBJECT_ID(N'tsks.fn_HasPassed') IS NOT NULL DROP FUNCTION tsks.fn_HasPassed;
 GO
 -- Whether the clock has moved @seconds away from @since, even if it was set back meanwhile.
@@ -655,6 +1054,22 @@ AS
 BEGIN
     RETURN CAST(@interval AS bigint) * CASE @unit
         WHEN 'S' THEN 1 WHEN 'N' THEN 60 WHEN 'H' THEN 3600 WHEN 'D' THEN 86400 WHEN 'W' THEN 604800 END;
+END;
+GO
+IF OBJECT_ID(N'tsks.fn_IsGroupBusy') IS NOT NULL DROP FUNCTION tsks.fn_IsGroupBusy;
+GO
+-- Whether a run is open that began in this exclusive group, or whose task has joined it since.
+CREATE FUNCTION tsks.fn_IsGroupBusy (@group nvarchar(200))
+RETURNS bit
+AS
+BEGIN
+    IF EXISTS (
+        SELECT 1 FROM tsks.tskrn_task_run AS r WITH (NOLOCK, INDEX (ix_tskrn_end))
+        LEFT JOIN tsks.tskst_task_state AS s WITH (NOLOCK) ON s.tsksx_id = r.tsksx_id AND s.tskst_open_run_id = r.tskrn_id
+        WHERE r.tskrn_end_utc IS NULL
+          AND (r.tskrn_group COLLATE Latin1_General_CS_AS = @group OR s.tskst_group COLLATE Latin1_General_CS_AS = @group))
+        RETURN 1;
+    RETURN 0;
 END;
 GO
 IF OBJECT_ID(N'tsks.fn_IsPassingError') IS NOT NULL DROP FUNCTION tsks.fn_IsPassingError;
@@ -679,6 +1094,17 @@ BEGIN
         WHERE tskcf_paused = 1 OR tskcf_hold_until_utc BETWEEN SYSUTCDATETIME() AND DATEADD(minute, 3, SYSUTCDATETIME()));
 END;
 GO
+IF OBJECT_ID(N'tsks.fn_LastSlot') IS NOT NULL DROP FUNCTION tsks.fn_LastSlot;
+GO
+-- The last slot that is not later than @at, both on one clock. The caller knows that there is one.
+CREATE FUNCTION tsks.fn_LastSlot (@unit char(1), @interval int, @start datetime2(0), @calendar varchar(1720), @at datetime2(3))
+RETURNS datetime2(0)
+AS
+BEGIN
+    IF @calendar IS NOT NULL RETURN tsks.fn_CronSeek(@calendar, @at, -1);
+    RETURN tsks.fn_Slot(@unit, @interval, @start, tsks.fn_SlotNumber(@unit, @interval, @start, @at));
+END;
+GO
 IF OBJECT_ID(N'tsks.fn_NextSlot') IS NOT NULL DROP FUNCTION tsks.fn_NextSlot;
 GO
 -- The first slot that is later than @after, both on one clock.
@@ -689,27 +1115,44 @@ BEGIN
     RETURN tsks.fn_Slot(@unit, @interval, @start, tsks.fn_SlotNumber(@unit, @interval, @start, @after) + 1);
 END;
 GO
-IF OBJECT_ID(N'tsks.fn_PlanSlot') IS NOT NULL DROP FUNCTION tsks.fn_PlanSlot;
+IF OBJECT_ID(N'tsks.fn_NowIn') IS NOT NULL DROP FUNCTION tsks.fn_NowIn;
 GO
--- The slot that an active task waits for, or NULL when it has none left.
--- @now and the slots are on the task's clock, which is @behind_wall minutes behind the server's.
-CREATE FUNCTION tsks.fn_PlanSlot (
-    @repeatable bit, @unit char(1), @interval int, @start datetime2(0), @end datetime2(0),
-    @last_slot datetime2(0), @now datetime2(3), @behind_wall int)
+-- The time in a zone, or on the server if that is NULL, in whole seconds.
+CREATE FUNCTION tsks.fn_NowIn (@zone nvarchar(128))
 RETURNS datetime2(0)
 AS
 BEGIN
+    DECLARE @now datetimeoffset(3) = tsks.fn_Now();
+    DECLARE @utc datetime2(3) = CAST(SWITCHOFFSET(@now, '+00:00') AS datetime2(3));
+    RETURN DATEADD(minute, tsks.fn_WallOffset(@zone, @utc, DATEPART(tzoffset, @now)), DATEADD(millisecond, -DATEPART(millisecond, @utc), @utc));
+END;
+GO
+IF OBJECT_ID(N'tsks.fn_PlanSlot') IS NOT NULL DROP FUNCTION tsks.fn_PlanSlot;
+GO
+-- The slot that an active task waits for, or NULL when it has none left.
+-- @now and the slots are on the task's clock, which is @behind_wall minutes behind its wall clock.
+CREATE FUNCTION tsks.fn_PlanSlot (
+    @repeatable bit, @unit char(1), @interval int, @start datetime2(0), @end datetime2(0),
+    @last_slot datetime2(0), @now datetime2(3), @behind_wall int, @calendar varchar(1720))
+RETURNS datetime2(0)
+AS
+BEGIN
+    -- A task that only follows others has no slots.
+    IF @repeatable = 1 AND @interval IS NULL AND @calendar IS NULL RETURN NULL;
     DECLARE @slot datetime2(0), @after datetime2(3) = @last_slot;
 
     -- The clock went back. A task waits for it to catch up, so that no slot repeats, but only
-    -- for a minute, or for its interval up to three hours. Beyond that the clock was wrong.
+    -- for a minute, or for its interval up to three hours (all three for cron). Beyond that the clock was wrong.
     IF @last_slot > DATEADD(minute, 1, @now) AND (@repeatable = 1 OR @start <> @last_slot)
         IF @last_slot > DATEADD(hour, 3, @now)
             OR @repeatable = 1 AND tsks.fn_ElapsedMs(@now, @last_slot) > 1000 * tsks.fn_IntervalSeconds(@unit, @interval)
             SET @after = @now;
 
     IF (@after IS NULL OR @start > @after) AND (@repeatable = 0 OR @start >= DATEADD(minute, -1, @now))
-        SET @slot = @start;
+        SET @slot = CASE WHEN @calendar IS NULL THEN @start
+            WHEN YEAR(@start) < 9999 THEN tsks.fn_CronSeek(@calendar, DATEADD(second, 59, @start), 1) END;
+    ELSE IF @calendar IS NOT NULL
+        SET @slot = tsks.fn_CronSeek(@calendar, DATEADD(minute, 1, CASE WHEN @after > @now THEN @after ELSE @now END), 1);
     ELSE IF @repeatable = 1
         SET @slot = tsks.fn_NextSlot(@unit, @interval, @start, CASE WHEN @after > @now THEN @after ELSE @now END);
 
@@ -746,26 +1189,115 @@ BEGIN
     RETURN @number;
 END;
 GO
+IF OBJECT_ID(N'tsks.fn_SlotOffset') IS NOT NULL DROP FUNCTION tsks.fn_SlotOffset;
+GO
+-- The minutes to take from a slot to get the moment, in UTC, at which its zone's clock reaches it.
+-- That clock is @clock_offset ahead now. A time that the clock skips is reached by the jump.
+CREATE FUNCTION tsks.fn_SlotOffset (@zone nvarchar(128), @slot datetime2(0), @clock_offset int)
+RETURNS int
+AS
+BEGIN
+    IF @zone IS NULL OR @slot IS NULL OR YEAR(@slot) = 9999 RETURN @clock_offset;
+    DECLARE @then int = tsks.fn_WallOffset(@zone, DATEADD(minute, -@clock_offset, @slot), 0);
+    IF @then = @clock_offset RETURN @then;
+
+    -- The first moment at which the clock reads the slot, or later.
+    WHILE tsks.fn_WallOffset(@zone, DATEADD(minute, -@then, @slot), 0) < @then
+        SET @then -= 1;
+    WHILE tsks.fn_WallOffset(@zone, DATEADD(minute, -@then - 1, @slot), 0) > @then
+        SET @then += 1;
+    RETURN @then;
+END;
+GO
+IF OBJECT_ID(N'tsks.fn_WallOffset') IS NOT NULL DROP FUNCTION tsks.fn_WallOffset;
+GO
+-- Minutes by which a task's wall clock is ahead of UTC at @utc: its zone's, or else the server's @offset.
+CREATE FUNCTION tsks.fn_WallOffset (@zone nvarchar(128), @utc datetime2(3), @offset int)
+RETURNS int
+AS
+BEGIN
+    RETURN @offset;
+END;
+GO
+-- Before SQL Server 2016 this would not parse, and no task has a zone.
+IF OBJECT_ID(N'sys.time_zone_info') IS NOT NULL
+BEGIN
+    DROP FUNCTION tsks.fn_WallOffset;
+    EXEC (N'CREATE FUNCTION tsks.fn_WallOffset (@zone nvarchar(128), @utc datetime2(3), @offset int)
+RETURNS int
+AS
+BEGIN
+    IF @zone IS NULL RETURN @offset;
+    RETURN DATEPART(tzoffset, CAST(@utc AS datetimeoffset(3)) AT TIME ZONE @zone);
+END;');
+END;
+GO
+IF OBJECT_ID(N'tsks.fn_ZoneName') IS NOT NULL DROP FUNCTION tsks.fn_ZoneName;
+GO
+-- A time zone's name as the server spells it. NULL if it has no such zone.
+CREATE FUNCTION tsks.fn_ZoneName (@text nvarchar(128))
+RETURNS nvarchar(128)
+AS
+BEGIN
+    RETURN NULL;
+END;
+GO
+IF OBJECT_ID(N'sys.time_zone_info') IS NOT NULL
+BEGIN
+    DROP FUNCTION tsks.fn_ZoneName;
+    EXEC (N'CREATE FUNCTION tsks.fn_ZoneName (@text nvarchar(128))
+RETURNS nvarchar(128)
+AS
+BEGIN
+    IF @text IS NULL RETURN NULL;
+    SET @text = tsks.fn_Folded(@text);
+    RETURN (SELECT MIN(name) FROM sys.time_zone_info WHERE UPPER(name COLLATE Latin1_General_CS_AS) = @text);
+END;');
+END;
+GO
+IF OBJECT_ID(N'tsks.fn_OwedCauses') IS NOT NULL DROP FUNCTION tsks.fn_OwedCauses;
+GO
+-- The runs that a task has yet to follow. A follower keeps its own place among them, by their marks,
+-- so a leader never has to write to it, and nothing that holds the follower up can lose one.
+CREATE FUNCTION tsks.fn_OwedCauses (@task_id int)
+RETURNS TABLE
+AS
+RETURN (
+    SELECT cause.mark, cause.run_id, cause.end_utc
+    FROM tsks.tskst_task_state AS s WITH (NOLOCK)
+    CROSS APPLY (
+        SELECT r.tskrn_id AS mark, r.tskrn_id AS run_id, r.tskrn_end_utc AS end_utc
+        FROM tsks.tskrn_task_run AS r WITH (NOLOCK, INDEX (ix_tskrn_task))
+        WHERE r.tsksx_id = s.tskst_after_id AND r.tskrn_id > s.tskst_followed_mark AND r.tskrn_is_last = 1
+          AND s.tskst_after_outcome IN ('A', CASE WHEN r.tskrn_outcome = 'succeeded' THEN 'S' ELSE 'F' END)
+        UNION ALL
+        SELECT o.tskon_id, o.tskrn_id, o.tskon_utc
+        FROM tsks.tskon_failure_onset AS o WITH (NOLOCK)
+        WHERE s.tskst_after_id IS NULL AND o.tskon_id > s.tskst_followed_mark AND o.tsksx_id <> s.tsksx_id) AS cause
+    -- A start within the next minute has come: a date of "now" may have been rounded up.
+    WHERE s.tsksx_id = @task_id AND DATEADD(minute, s.tskst_clock_offset + 1, cause.end_utc) >= s.tskst_start_date
+      AND (s.tskst_end_date IS NULL OR DATEADD(minute, s.tskst_clock_offset, cause.end_utc) <= s.tskst_end_date));
+GO
 IF OBJECT_ID(N'tsks.fn_PlanTask') IS NOT NULL DROP FUNCTION tsks.fn_PlanTask;
 GO
 -- The plan that a task has once it is written with these values. It changes nothing.
 -- A slot that was waiting is either kept, or dropped with all that fell due after it.
 CREATE FUNCTION tsks.fn_PlanTask (
     @task_id int, @name nvarchar(200), @active bit, @repeatable bit, @unit char(1), @interval int,
-    @start datetime2(0), @end datetime2(0), @utc datetime2(3), @offset int)
+    @start datetime2(0), @end datetime2(0), @calendar varchar(1720), @zone nvarchar(128), @utc datetime2(3), @offset int)
 RETURNS TABLE
 AS
 RETURN (
-    SELECT clock_offset, wall_clock, halted, last_slot, drops_slots,
+    SELECT clock_offset, wall_offset, wall_clock, halted, last_slot, drops_slots,
         CASE WHEN keeps_slot = 1 THEN planned_utc ELSE @utc END AS planned_utc,
         CASE WHEN keeps_slot = 1 THEN old_slot
             WHEN @active = 1 THEN tsks.fn_PlanSlot(@repeatable, @unit, @interval, @start, @end,
-                last_slot, DATEADD(minute, clock_offset, @utc), @offset - clock_offset) END AS next_slot
+                last_slot, DATEADD(minute, clock_offset, @utc), wall_offset - clock_offset, @calendar) END AS next_slot
     FROM (
         SELECT s.tskst_next_slot AS old_slot, s.tskst_planned_utc AS planned_utc, slot.is_kept AS keeps_slot,
-            clock.clock_offset,
+            clock.clock_offset, wall.wall_offset,
             CASE WHEN old.is_same = 1 THEN CAST(s.tskst_wall_clock AS int)
-                WHEN @repeatable = 1 AND @unit IN ('S', 'N') AND @start <= DATEADD(minute, @offset, @utc) THEN 0
+                WHEN @repeatable = 1 AND @unit IN ('S', 'N') AND @start <= DATEADD(minute, wall.wall_offset, @utc) THEN 0
                 ELSE 1 END AS wall_clock,
             CASE WHEN s.tskst_halted = 1 AND NOT (@active = 1 AND s.tskst_active = 0) THEN 1 ELSE 0 END AS halted,
             -- A one-off stays owed while it is switched off.
@@ -774,60 +1306,71 @@ RETURN (
             CASE
                 -- A task that is deleted and inserted again does not repeat its last slot.
                 WHEN s.tskst_name IS NULL THEN (
-                    SELECT TOP (1) DATEADD(minute, @offset, f.tskft_last_slot_utc)
+                    SELECT TOP (1) DATEADD(minute, wall.wall_offset, f.tskft_last_slot_utc)
                     FROM tsks.tskft_former_task AS f WITH (NOLOCK)
                     WHERE f.tsksx_id = @task_id AND f.tskft_name = @name AND @repeatable = 1
                     ORDER BY f.tskft_id DESC)
                 ELSE DATEADD(minute, clock.clock_offset - old.clock_offset,
                     CASE WHEN slot.is_kept = 0 AND s.tskst_next_slot <= clock.old_now AND s.tskst_repeatable = 1
-                        THEN tsks.fn_Slot(s.tskst_unit, s.tskst_interval, s.tskst_start_date,
-                            tsks.fn_SlotNumber(s.tskst_unit, s.tskst_interval, s.tskst_start_date, clock.old_now))
+                        THEN tsks.fn_LastSlot(s.tskst_unit, s.tskst_interval, s.tskst_start_date, s.tskst_calendar, clock.old_now)
                         ELSE s.tskst_last_slot END)
                 END AS last_slot
         FROM (SELECT @task_id AS id) AS task
         LEFT JOIN tsks.tskst_task_state AS s WITH (NOLOCK) ON s.tsksx_id = task.id
+        CROSS APPLY (SELECT CASE WHEN @zone IS NULL THEN @offset ELSE tsks.fn_WallOffset(@zone, @utc, @offset) END AS wall_offset) AS wall
         CROSS APPLY (
-            SELECT CASE WHEN s.tskst_wall_clock = 0 THEN s.tskst_clock_offset ELSE @offset END AS clock_offset,
+            SELECT CASE WHEN s.tskst_wall_clock = 0 THEN s.tskst_clock_offset WHEN s.tskst_zone IS NULL THEN @offset
+                    ELSE tsks.fn_WallOffset(s.tskst_zone, @utc, @offset) END AS clock_offset,
                 CASE WHEN s.tskst_start_date = @start AND s.tskst_repeatable = @repeatable
-                    AND (@repeatable = 0 OR s.tskst_unit = @unit AND s.tskst_interval = @interval)
+                    AND COALESCE(s.tskst_zone, N'') = COALESCE(@zone, N'')
+                    AND (@repeatable = 0 OR s.tskst_unit = @unit AND s.tskst_interval = @interval OR s.tskst_calendar = @calendar)
                     THEN 1 ELSE 0 END AS is_same) AS old
-        -- A new or changed schedule is anchored to the server's clock as it is now.
+        -- A new or changed schedule is anchored to the wall clock as it is now.
         CROSS APPLY (
-            SELECT CASE WHEN old.is_same = 1 THEN old.clock_offset ELSE @offset END AS clock_offset,
+            SELECT CASE WHEN old.is_same = 1 THEN old.clock_offset ELSE wall.wall_offset END AS clock_offset,
                 DATEADD(minute, old.clock_offset, @utc) AS old_now) AS clock
         CROSS APPLY (
             SELECT CASE WHEN old.is_same = 1 AND @active = 1 AND s.tskst_next_slot IS NOT NULL
                 AND (s.tskst_planned_utc <= DATEADD(minute, 1, @utc) OR s.tskst_next_slot <= clock.old_now)
-                AND (@end IS NULL OR tsks.fn_ElapsedMs(s.tskst_next_slot, @end) >= (@offset - old.clock_offset) * 60000)
+                AND (@end IS NULL OR tsks.fn_ElapsedMs(s.tskst_next_slot, @end) >= (wall.wall_offset - old.clock_offset) * 60000)
                 THEN 1 ELSE 0 END AS is_kept) AS slot) AS task);
 GO
 IF OBJECT_ID(N'tsks.fn_PreviewTask') IS NOT NULL DROP FUNCTION tsks.fn_PreviewTask;
 GO
--- The next three slots of a task if it were written with these values now, on its own clock.
+-- The next three slots of a task if it were written with these values now, on its own clock,
+-- each with the minutes by which that clock is then behind the server's.
 CREATE FUNCTION tsks.fn_PreviewTask (
     @task_id int, @name nvarchar(200), @active bit, @repeatable bit, @unit char(1), @interval int,
-    @start datetime2(0), @end datetime2(0), @utc datetime2(3), @offset int)
+    @start datetime2(0), @end datetime2(0), @calendar varchar(1720), @zone nvarchar(128), @retries int, @utc datetime2(3), @offset int)
 RETURNS TABLE
 AS
 RETURN (
     SELECT p.halted, CASE WHEN s.tskst_open_run_id IS NULL THEN 0 ELSE 1 END AS running,
         CASE WHEN s.tskst_forced_utc IS NOT NULL AND (@active = 1 OR s.tskst_active = 0) THEN 1 ELSE 0 END AS forced,
-        clock.behind_wall, one.slot AS first_slot, two.slot AS second_slot,
-        CASE WHEN two.slot IS NOT NULL THEN
-            tsks.fn_PlanSlot(@repeatable, @unit, @interval, @start, @end, two.slot, two.slot, clock.behind_wall) END AS third_slot
-    FROM tsks.fn_PlanTask(@task_id, @name, @active, @repeatable, @unit, @interval, @start, @end, @utc, @offset) AS p
+        DATEADD(minute, @offset, retry.utc) AS retry_at,
+        one.slot AS first_slot, @offset - tsks.fn_SlotOffset(clock.zone, one.slot, p.clock_offset) AS first_behind,
+        two.slot AS second_slot, @offset - tsks.fn_SlotOffset(clock.zone, two.slot, p.clock_offset) AS second_behind,
+        three.slot AS third_slot, @offset - tsks.fn_SlotOffset(clock.zone, three.slot, p.clock_offset) AS third_behind
+    FROM tsks.fn_PlanTask(@task_id, @name, @active, @repeatable, @unit, @interval, @start, @end, @calendar, @zone, @utc, @offset) AS p
     LEFT JOIN tsks.tskst_task_state AS s WITH (NOLOCK) ON s.tsksx_id = @task_id
-    LEFT JOIN tsks.tskrn_task_run AS r WITH (NOLOCK) ON r.tskrn_id = s.tskst_open_run_id
-    CROSS APPLY (SELECT DATEADD(minute, p.clock_offset, @utc) AS now, @offset - p.clock_offset AS behind_wall) AS clock
-    -- What has fallen due during a slot's run will be skipped.
+    CROSS APPLY (SELECT CASE WHEN @active = 1 AND @retries >= s.tskst_failed_attempts THEN s.tskst_retry_utc END AS utc) AS retry
+    LEFT JOIN tsks.tskrn_task_run AS r WITH (NOLOCK)
+        ON r.tskrn_id = CASE WHEN retry.utc IS NULL THEN s.tskst_open_run_id ELSE s.tskst_last_run_id END
+    CROSS APPLY (
+        SELECT DATEADD(minute, p.clock_offset, CASE WHEN retry.utc > @utc THEN retry.utc ELSE @utc END) AS now,
+            p.wall_offset - p.clock_offset AS behind_wall, CASE WHEN p.wall_clock = 1 THEN @zone END AS zone) AS clock
+    -- What falls due during a slot's run, or before its retry, will be skipped.
     CROSS APPLY (
         SELECT CASE WHEN r.tskrn_slot_utc IS NOT NULL AND @repeatable = 1 AND p.next_slot <= clock.now
-            THEN tsks.fn_PlanSlot(@repeatable, @unit, @interval, @start, @end, p.next_slot, clock.now, clock.behind_wall)
+            THEN tsks.fn_PlanSlot(@repeatable, @unit, @interval, @start, @end, p.next_slot, clock.now, clock.behind_wall, @calendar)
             ELSE p.next_slot END AS slot) AS one
     -- People write 9999-12-31 for never, and the slots after that would overflow.
     CROSS APPLY (
         SELECT CASE WHEN YEAR(one.slot) < 9899 THEN tsks.fn_PlanSlot(@repeatable, @unit, @interval, @start, @end,
-            one.slot, CASE WHEN one.slot > clock.now THEN one.slot ELSE clock.now END, clock.behind_wall) END AS slot) AS two);
+            one.slot, CASE WHEN one.slot > clock.now THEN one.slot ELSE clock.now END, clock.behind_wall, @calendar) END AS slot) AS two
+    CROSS APPLY (
+        SELECT CASE WHEN two.slot IS NOT NULL THEN tsks.fn_PlanSlot(@repeatable, @unit, @interval, @start, @end,
+            two.slot, two.slot, clock.behind_wall, @calendar) END AS slot) AS three);
 GO
 IF OBJECT_ID(N'tsks.fn_UnseenTasks') IS NOT NULL DROP FUNCTION tsks.fn_UnseenTasks;
 GO
@@ -844,17 +1387,22 @@ RETURN (
         OR t.tsksx_force_start = 1 AND s.tskst_forced_utc IS NULL AND s.tskst_halted = 0
         OR EXISTS (
             SELECT t.tsksx_name, t.tsksx_active, t.tsksx_repeatable, UPPER(t.tsksx_interval_type_chk),
-                t.tsksx_interval, t.tsksx_start_date, t.tsksx_end_date
+                t.tsksx_interval, t.tsksx_start_date, t.tsksx_end_date,
+                t.tsksx_cron, t.tsksx_time_zone, t.tsksx_exclusive_group, t.tsksx_after_id,
+                COALESCE(UPPER(LEFT(LTRIM(t.tsksx_after_outcome), 1)), CASE WHEN t.tsksx_after_id IS NOT NULL THEN 'S' END)
             EXCEPT
             SELECT s.tskst_name, s.tskst_active, s.tskst_repeatable, s.tskst_unit,
-                s.tskst_interval, s.tskst_start_date, s.tskst_end_date)));
+                s.tskst_interval, s.tskst_start_date, s.tskst_end_date,
+                s.tskst_cron, s.tskst_time_zone, s.tskst_exclusive_group, s.tskst_after_id, s.tskst_after_outcome)));
 GO
 -- Shows a row to the trigger. Naming its schedule also runs the CHECKs, which a bulk load skips.
 ALTER PROCEDURE tsks.sp_AdoptTask @task_id int
 AS
 BEGIN
     UPDATE tsks.tsksx_task_scheduler
-    SET tsksx_start_date = tsksx_start_date, tsksx_interval_type_chk = tsksx_interval_type_chk, tsksx_interval = tsksx_interval
+    SET tsksx_start_date = tsksx_start_date, tsksx_interval_type_chk = tsksx_interval_type_chk, tsksx_interval = tsksx_interval,
+        tsksx_after_id = tsksx_after_id, tsksx_after_outcome = tsksx_after_outcome,
+        tsksx_retries = tsksx_retries, tsksx_retry_seconds = tsksx_retry_seconds, tsksx_max_seconds = tsksx_max_seconds
     WHERE tsksx_id = @task_id;
 END;
 GO
@@ -961,11 +1509,29 @@ BEGIN
     COMMIT;
 END;
 GO
+-- Says what is wrong with a task's tsksx_after_id, if anything. The reads lock, so that two edits
+-- cannot each do half of a circle, or one delete the task that the other follows.
+ALTER PROCEDURE tsks.sp_CheckLeader @task_id int, @after_id int, @fault nvarchar(400) OUTPUT
+AS
+BEGIN
+    DECLARE @at int = @after_id, @seen varchar(max) = ' ';
+    IF NOT EXISTS (SELECT 1 FROM tsks.tsksx_task_scheduler WITH (READCOMMITTEDLOCK) WHERE tsksx_id = @after_id)
+        SET @fault = N'names no task: there is none with id ' + CAST(@after_id AS nvarchar(11));
+
+    -- A bulk load may have left a circle that this task is not part of.
+    WHILE @fault IS NULL AND CHARINDEX(' ' + CAST(@at AS varchar(11)) + ' ', @seen) = 0
+    BEGIN
+        IF @at = @task_id SET @fault = N'makes a circle, in which the task would follow itself';
+        SET @seen += CAST(@at AS varchar(11)) + ' ';
+        SET @at = (SELECT tsksx_after_id FROM tsks.tsksx_task_scheduler WITH (READCOMMITTEDLOCK) WHERE tsksx_id = @at);
+    END;
+END;
+GO
 -- Claims the task that has been due longest, and returns holding its lock.
 -- With nothing to claim, @run_id is NULL and @wait_ms says when to look again.
 ALTER PROCEDURE tsks.sp_ClaimNextTask
     @task_id int OUTPUT, @run_id bigint OUTPUT, @wait_ms int OUTPUT,
-    @sql nvarchar(max) OUTPUT, @parameters xml OUTPUT, @log_work bit OUTPUT
+    @sql nvarchar(max) OUTPUT, @parameters xml OUTPUT, @log_work bit OUTPUT, @cause_run_id bigint = NULL OUTPUT
 AS
 BEGIN
     SET NOCOUNT ON;
@@ -979,6 +1545,7 @@ BEGIN
         SELECT TOP (1) @task_id = tsksx_id, @due_utc = tskst_due_utc
         FROM tsks.tskst_task_state WITH (NOLOCK)
         WHERE tskst_due_utc >= @due_utc AND (tskst_due_utc > @due_utc OR tsksx_id > @task_id)
+          AND CASE WHEN tskst_group IS NULL THEN 0 ELSE tsks.fn_IsGroupBusy(tskst_group) END = 0
         ORDER BY tskst_due_utc, tsksx_id;
         IF @@ROWCOUNT = 0 RETURN;
 
@@ -994,7 +1561,7 @@ BEGIN
         EXEC tsks.sp_TakeTaskLock @task_id, @taken OUTPUT;
         IF @taken = 1
         BEGIN
-            EXEC tsks.sp_ClaimTask @task_id, @run_id OUTPUT, @sql OUTPUT, @parameters OUTPUT, @log_work OUTPUT;
+            EXEC tsks.sp_ClaimTask @task_id, @run_id OUTPUT, @sql OUTPUT, @parameters OUTPUT, @log_work OUTPUT, @cause_run_id OUTPUT;
             IF @run_id IS NOT NULL RETURN;
             EXEC tsks.sp_ReleaseTaskLock @task_id;
         END;
@@ -1002,17 +1569,19 @@ BEGIN
     END;
 END;
 GO
--- Claims a task's slot or force start and opens its run, in one short transaction.
--- The caller holds the task's lock. @run_id stays NULL if the row is busy or nothing is due.
+-- Claims a task's slot, retry, force start or run to follow, and opens its run, in one short transaction.
+-- The caller holds the task's lock. @run_id stays NULL if the row or the group is busy, or nothing is due.
 ALTER PROCEDURE tsks.sp_ClaimTask
     @task_id int, @run_id bigint OUTPUT,
-    @sql nvarchar(max) OUTPUT, @parameters xml OUTPUT, @log_work bit OUTPUT
+    @sql nvarchar(max) OUTPUT, @parameters xml OUTPUT, @log_work bit OUTPUT, @cause_run_id bigint = NULL OUTPUT
 AS
 BEGIN
     DECLARE @locked bit, @utc datetime2(3), @offset int, @clock_offset int, @repeatable bit,
         @slot datetime2(0), @active bit, @forced bit, @forced_by nvarchar(128), @halted bit,
+        @wall_offset int, @slot_utc datetime2(0), @group nvarchar(200), @follows bigint, @cause varchar(6), @reason varchar(8) = 'late',
+        @retry_utc datetime2(3), @attempt int, @attempts int, @last_run_id bigint,
         @error_number int, @error_message nvarchar(2400);
-    SET @run_id = NULL;
+    SELECT @run_id = NULL, @cause_run_id = NULL;
 
     BEGIN TRY
         BEGIN TRANSACTION;
@@ -1026,13 +1595,43 @@ BEGIN
             SELECT @sql = t.tsksx_sql, @parameters = t.tsksx_parameters, @log_work = t.tsksx_log_work,
                 @active = t.tsksx_active, @forced = t.tsksx_force_start, @forced_by = s.tskst_forced_by,
                 @slot = s.tskst_next_slot, @halted = s.tskst_halted, @repeatable = s.tskst_repeatable,
-                @clock_offset = CASE WHEN s.tskst_wall_clock = 1 THEN @offset ELSE s.tskst_clock_offset END
+                @clock_offset = CASE WHEN s.tskst_wall_clock = 0 THEN s.tskst_clock_offset END,
+                @wall_offset = CASE WHEN s.tskst_zone IS NULL THEN @offset ELSE tsks.fn_WallOffset(s.tskst_zone, @utc, @offset) END,
+                @group = s.tskst_group, @follows = s.tskst_followed_mark, @last_run_id = s.tskst_last_run_id,
+                @retry_utc = s.tskst_retry_utc, @attempt = COALESCE(s.tskst_failed_attempts, 0) + 1,
+                @attempts = CASE WHEN t.tsksx_active = 1 THEN COALESCE(t.tsksx_retries, 0) + 1 ELSE 1 END
             FROM tsks.tsksx_task_scheduler AS t
             JOIN tsks.tskst_task_state AS s ON s.tsksx_id = t.tsksx_id
             WHERE t.tsksx_id = @task_id AND s.tskst_open_run_id IS NULL
               -- Still another task's, if the load has disabled the trigger.
               AND s.tskst_name = t.tsksx_name AND s.tskst_start_date = t.tsksx_start_date;
-        IF @slot > DATEADD(minute, @clock_offset, @utc) OR @active = 0 OR @halted = 1 SET @slot = NULL;
+        SET @clock_offset = COALESCE(@clock_offset, @wall_offset);
+
+        -- The turn lasts until this run is committed, so the next reader to ask will see it.
+        IF @group IS NOT NULL
+        BEGIN
+            EXEC tsks.sp_TakeTurn;
+            IF tsks.fn_IsGroupBusy(@group) = 1
+            BEGIN
+                COMMIT;
+                RETURN;
+            END;
+            EXEC tsks.sp_ReadClock @utc OUTPUT;
+        END;
+
+        IF @slot > DATEADD(minute, @clock_offset, @utc) OR @active = 0 OR @halted = 1 OR @retry_utc IS NOT NULL SET @slot = NULL;
+        SET @slot_utc = DATEADD(minute, -@clock_offset, @slot);
+
+        -- A retry goes on with what its first attempt began. A force start only brings it forward.
+        IF @retry_utc <= @utc OR @retry_utc IS NOT NULL AND @forced = 1
+        BEGIN
+            SELECT @slot_utc = tskrn_slot_utc, @cause_run_id = tskrn_cause_run_id FROM tsks.tskrn_task_run WHERE tskrn_id = @last_run_id;
+            SELECT @cause = 'retry', @reason = CASE WHEN @slot_utc IS NOT NULL THEN 'retry' END;
+        END
+        ELSE IF @retry_utc IS NULL AND @follows IS NOT NULL
+            EXEC tsks.sp_FollowRuns @task_id, @utc, @offset, NULL, 1, @cause_run_id OUTPUT;
+        SET @cause = CASE WHEN @forced = 1 THEN 'person' WHEN @cause IS NOT NULL THEN @cause
+            WHEN @cause_run_id IS NOT NULL THEN 'run' WHEN @slot IS NOT NULL THEN 'slot' END;
 
         -- The run takes the oldest slot that is owed. From here on, S and N count elapsed time.
         IF @slot IS NOT NULL
@@ -1040,22 +1639,23 @@ BEGIN
             SET tskst_last_slot = @slot, tskst_planned_utc = @utc, tskst_clock_offset = @clock_offset,
                 tskst_wall_clock = CASE WHEN tskst_repeatable = 1 AND tskst_unit IN ('S', 'N') THEN 0 ELSE 1 END,
                 tskst_next_slot = tsks.fn_PlanSlot(tskst_repeatable, tskst_unit, tskst_interval,
-                    tskst_start_date, tskst_end_date, @slot, @slot, @offset - @clock_offset)
+                    tskst_start_date, tskst_end_date, @slot, @slot, @wall_offset - @clock_offset, tskst_calendar)
             WHERE tsksx_id = @task_id;
 
-        IF @slot IS NOT NULL OR @forced = 1
+        IF @cause IS NOT NULL
         BEGIN
-            IF @repeatable = 1 EXEC tsks.sp_SkipSlots @task_id, @utc, @offset, 'late';
+            IF @repeatable = 1 AND @reason IS NOT NULL EXEC tsks.sp_SkipSlots @task_id, @utc, @offset, @reason;
 
             INSERT INTO tsks.tskrn_task_run
-                (tsksx_id, tskrn_slot_utc, tskrn_start_utc, tskrn_start_offset, tskrn_spid, tskrn_forced_by, tskrn_log_after_id)
-            SELECT @task_id, DATEADD(minute, -@clock_offset, @slot), @utc, @offset, @@SPID,
+                (tsksx_id, tskrn_slot_utc, tskrn_start_utc, tskrn_start_offset, tskrn_spid, tskrn_cause, tskrn_cause_run_id,
+                    tskrn_attempt, tskrn_attempts, tskrn_group, tskrn_forced_by, tskrn_log_after_id)
+            SELECT @task_id, @slot_utc, @utc, @offset, @@SPID, @cause, @cause_run_id, @attempt, @attempts, @group,
                 CASE WHEN @forced = 1 THEN COALESCE(@forced_by, N'unknown') END, COALESCE(MAX(tsklg_id), 0)
             FROM tsks.tsklg_task_scheduler_log WITH (NOLOCK);
             SET @run_id = SCOPE_IDENTITY();
 
             UPDATE tsks.tskst_task_state
-            SET tskst_open_run_id = @run_id, tskst_due_utc = NULL,
+            SET tskst_open_run_id = @run_id, tskst_due_utc = NULL, tskst_retry_utc = NULL,
                 tskst_forced_utc = NULL, tskst_forced_by = NULL, tskst_halted = 0, tskst_restarted = 0
             WHERE tsksx_id = @task_id;
 
@@ -1066,7 +1666,10 @@ BEGIN
 
             IF @log_work = 1
                 INSERT INTO tsks.tsklg_task_scheduler_log (tsksx_id, tsklg_message, tsklg_routine)
-                VALUES (@task_id, N'Started' + COALESCE(N', forced by ' + @forced_by, N'') + N'.', 1);
+                VALUES (@task_id, N'Started' + COALESCE(N', forced by ' + @forced_by, N'')
+                    + COALESCE(N', after run ' + CAST(@cause_run_id AS nvarchar(20)), N'')
+                    + CASE WHEN @attempt > 1 THEN N', attempt ' + CAST(@attempt AS nvarchar(11)) + N' of ' + CAST(@attempts AS nvarchar(11))
+                        ELSE N'' END + N'.', 1);
         END;
         COMMIT;
     END TRY
@@ -1145,6 +1748,68 @@ BEGIN
     COMMIT;
 END;
 GO
+-- Takes a task's closed run into its state: it is either retried, or counts. The caller has locked the row.
+ALTER PROCEDURE tsks.sp_ConcludeRun @task_id int, @run_id bigint, @utc datetime2(3), @offset int
+AS
+BEGIN
+    DECLARE @outcome varchar(11), @start_utc datetime2(3), @end_utc datetime2(3), @attempt int, @is_new bit, @halts bit, @retry_utc datetime2(3);
+
+    -- A run comes here a second time when its retry has been withdrawn.
+    SELECT @outcome = r.tskrn_outcome, @start_utc = r.tskrn_start_utc, @end_utc = r.tskrn_end_utc, @attempt = r.tskrn_attempt,
+        @is_new = CASE WHEN s.tskst_last_run_id = @run_id THEN 0 ELSE 1 END,
+        @halts = CASE WHEN r.tskrn_outcome <> 'succeeded' AND t.tsksx_repeatable_on_error = 0 AND s.tskst_restarted = 0 THEN 1 ELSE 0 END,
+        @retry_utc = CASE WHEN r.tskrn_outcome <> 'succeeded' AND t.tsksx_active = 1 AND r.tskrn_attempt <= t.tsksx_retries
+            THEN DATEADD(second, COALESCE(t.tsksx_retry_seconds, 60), CASE WHEN r.tskrn_end_utc < @utc THEN r.tskrn_end_utc ELSE @utc END) END
+    FROM tsks.tsksx_task_scheduler AS t
+    JOIN tsks.tskst_task_state AS s ON s.tsksx_id = t.tsksx_id
+    JOIN tsks.tskrn_task_run AS r ON r.tskrn_id = @run_id
+    WHERE t.tsksx_id = @task_id;
+    IF @is_new = 0 SET @retry_utc = NULL;
+
+    -- KILL leaves no trace, so a lost run is taken for killed unless the server has restarted under it.
+    IF @retry_utc IS NOT NULL AND @outcome = 'interrupted'
+        IF NOT EXISTS (SELECT 1 FROM sys.databases
+                       WHERE name = N'tempdb' AND create_date BETWEEN DATEADD(minute, @offset, @start_utc) AND DATEADD(minute, @offset, @utc))
+            SET @retry_utc = NULL;
+
+    IF @retry_utc IS NOT NULL
+        SET @halts = 0;
+    ELSE
+    BEGIN
+        IF @outcome <> 'succeeded' EXEC tsks.sp_CountFailure @task_id, @run_id, @end_utc;
+        UPDATE tsks.tskrn_task_run SET tskrn_is_last = 1 WHERE tskrn_id = @run_id;
+    END;
+
+    UPDATE tsks.tskst_task_state
+    SET tskst_open_run_id = NULL, tskst_last_run_id = @run_id, tskst_halted = @halts, tskst_retry_utc = @retry_utc,
+        tskst_failed_attempts = CASE WHEN @retry_utc IS NOT NULL THEN @attempt END,
+        tskst_planned_utc = CASE WHEN @retry_utc IS NULL THEN tskst_planned_utc ELSE @utc END,
+        tskst_concluded_run_id = CASE WHEN @retry_utc IS NULL THEN @run_id ELSE tskst_concluded_run_id END,
+        tskst_failures_in_row = CASE WHEN @outcome = 'succeeded' THEN 0 ELSE tskst_failures_in_row END,
+        tskst_recent_runs = CASE WHEN @is_new = 0 THEN tskst_recent_runs
+            ELSE LEFT(LEFT(@outcome, 1) + CAST(tsks.fn_ElapsedMs(@start_utc, @end_utc) AS varchar(20)) + ' ' + tskst_recent_runs, 140) END
+    WHERE tsksx_id = @task_id;
+
+    UPDATE tsks.tsksx_task_scheduler
+    SET tsksx_last_run_success = CASE WHEN @outcome = 'succeeded' THEN 1 ELSE 0 END,
+        tsksx_execution_status = CASE WHEN @halts = 1 THEN 'halted' WHEN @retry_utc IS NOT NULL THEN 'retrying' ELSE @outcome END
+    WHERE tsksx_id = @task_id;
+END;
+GO
+-- Counts a run that failed and is not retried. The first in a row is an onset, which other tasks may follow.
+ALTER PROCEDURE tsks.sp_CountFailure @task_id int, @run_id bigint, @utc datetime2(3)
+AS
+BEGIN
+    IF EXISTS (SELECT 1 FROM tsks.tskst_task_state WHERE tsksx_id = @task_id AND COALESCE(tskst_failures_in_row, 0) = 0)
+    BEGIN
+        EXEC tsks.sp_TakeTurn;
+        INSERT INTO tsks.tskon_failure_onset (tsksx_id, tskrn_id, tskon_utc) VALUES (@task_id, @run_id, @utc);
+    END;
+    UPDATE tsks.tskst_task_state
+    SET tskst_failed_run_id = @run_id, tskst_failures_in_row = COALESCE(tskst_failures_in_row, 0) + 1
+    WHERE tsksx_id = @task_id;
+END;
+GO
 -- Call it first thing in a CATCH block.
 ALTER PROCEDURE tsks.sp_DescribeError @number int OUTPUT, @message nvarchar(2400) OUTPUT
 AS
@@ -1205,14 +1870,14 @@ GO
 -- Runs a task's SQL outside any transaction. No SET here: the task would inherit it.
 ALTER PROCEDURE tsks.sp_ExecuteTask
     @task_id int, @sql nvarchar(max), @parameters xml, @log_work bit,
-    @error_number int OUTPUT, @error_message nvarchar(2400) OUTPUT
+    @error_number int OUTPUT, @error_message nvarchar(2400) OUTPUT, @cause_run_id bigint = NULL
 AS
 BEGIN
     DECLARE @transactions int = @@TRANCOUNT, @unseen int, @code nvarchar(max);
     SELECT @error_number = NULL, @error_message = NULL;
     BEGIN TRY
-        EXEC sp_executesql @sql, N'@tsksx_id int, @tsksx_parameters xml, @tsksx_log_work bit',
-            @tsksx_id = @task_id, @tsksx_parameters = @parameters, @tsksx_log_work = @log_work;
+        EXEC sp_executesql @sql, N'@tsksx_id int, @tsksx_parameters xml, @tsksx_log_work bit, @tsksx_cause_run_id bigint',
+            @tsksx_id = @task_id, @tsksx_parameters = @parameters, @tsksx_log_work = @log_work, @tsksx_cause_run_id = @cause_run_id;
         -- Some errors never enter CATCH. One that the task's own CATCH swallowed may show here too.
         SET @unseen = @@ERROR;
         IF @unseen <> 0 SET @code = COALESCE(tsks.fn_CodeBehind(@sql), N'');
@@ -1238,12 +1903,73 @@ BEGIN
         SET @seconds = 5;
     IF tsks.fn_IsPaused() = 1 RETURN;
 
-    DECLARE @due_utc datetime2(3) = (SELECT MIN(tskst_due_utc) FROM tsks.tskst_task_state WITH (NOLOCK)
-                                     WHERE tskst_due_utc IS NOT NULL);
+    -- A task that waits for its group is claimed by the reader that frees it.
+    DECLARE @due_utc datetime2(3) = (
+        SELECT TOP (1) tskst_due_utc FROM tsks.tskst_task_state WITH (NOLOCK)
+        WHERE tskst_due_utc IS NOT NULL AND CASE WHEN tskst_group IS NULL THEN 0 ELSE tsks.fn_IsGroupBusy(tskst_group) END = 0
+        ORDER BY tskst_due_utc);
     IF @due_utc <= @utc
         SET @seconds = 1;
     ELSE IF @due_utc < DATEADD(second, @seconds, @utc)
         SET @seconds = (DATEDIFF(millisecond, @utc, @due_utc) + 999) / 1000;
+END;
+GO
+-- Brings a follower up to date with the runs that it has to follow. The caller has locked its row.
+-- With @takes = 1 the oldest is given out, for a run that the caller opens. With a @reason they are skipped.
+ALTER PROCEDURE tsks.sp_FollowRuns
+    @task_id int, @utc datetime2(3), @offset int, @reason varchar(8) = NULL, @takes bit = 0, @cause_run_id bigint = NULL OUTPUT
+AS
+BEGIN
+    SET NOCOUNT ON;
+    DECLARE @after_id int, @mark bigint, @through bigint, @halted bit, @skip_id bigint, @run_id bigint,
+        @skipped bigint, @first_utc datetime2(3), @last_utc datetime2(3), @caused_utc datetime2(3);
+    SELECT @after_id = tskst_after_id, @mark = tskst_followed_mark, @halted = tskst_halted, @skip_id = tskst_skip_id,
+        @run_id = COALESCE(tskst_open_run_id, tskst_last_run_id, 0)
+    FROM tsks.tskst_task_state WHERE tsksx_id = @task_id;
+    IF @mark IS NULL RETURN;
+
+    -- Locking reads, since a KILL may yet undo what is not committed. All up to this mark is final.
+    IF @after_id IS NULL
+        SELECT @through = COALESCE(MAX(tskon_id), @mark) FROM tsks.tskon_failure_onset WITH (READCOMMITTED) WHERE tskon_id > @mark;
+    ELSE
+        SELECT @through = COALESCE(MAX(tskrn_id), @mark) FROM tsks.tskrn_task_run WITH (READCOMMITTED, INDEX (ix_tskrn_task))
+        WHERE tsksx_id = @after_id AND tskrn_id > @mark AND tskrn_is_last = 1;
+
+    IF @halted = 1 SELECT @reason = 'halt', @takes = 0;
+    IF @takes = 1
+    BEGIN
+        SELECT TOP (1) @cause_run_id = run_id, @mark = mark FROM tsks.fn_OwedCauses(@task_id) WHERE mark <= @through ORDER BY mark;
+        -- As with slots, the oldest runs and the rest are skipped. But each onset is news of its own.
+        IF @after_id IS NOT NULL SET @reason = 'late';
+    END;
+
+    IF @through > @mark
+        SELECT @skipped = COUNT(*), @first_utc = MIN(end_utc), @last_utc = MAX(end_utc)
+        FROM tsks.fn_OwedCauses(@task_id) WHERE mark > @mark AND mark <= @through;
+    IF @skipped > 0 AND @reason IS NULL
+        SET @caused_utc = CASE WHEN @first_utc < @utc THEN @first_utc ELSE @utc END;
+    ELSE
+        SET @mark = @through;
+
+    IF @skipped > 0 AND @reason IS NOT NULL
+    BEGIN
+        UPDATE tsks.tsksk_skipped_slots SET tsksk_last_utc = @last_utc, tsksk_slots = tsksk_slots + @skipped
+        WHERE tsksk_id = @skip_id AND tsksk_follows = 1 AND tsksk_reason = @reason AND tsksk_after_run_id >= @run_id;
+        IF @@ROWCOUNT = 0
+        BEGIN
+            INSERT INTO tsks.tsksk_skipped_slots
+                (tsksx_id, tsksk_first_utc, tsksk_last_utc, tsksk_offset, tsksk_slots, tsksk_reason, tsksk_follows, tsksk_after_run_id)
+            SELECT @task_id, @first_utc, @last_utc, @offset, @skipped, @reason, 1, COALESCE(MAX(tskrn_id), 0)
+            FROM tsks.tskrn_task_run WITH (NOLOCK);
+            SET @skip_id = SCOPE_IDENTITY();
+        END;
+    END;
+
+    UPDATE tsks.tskst_task_state
+    SET tskst_followed_mark = @mark, tskst_caused_utc = @caused_utc, tskst_skip_id = @skip_id,
+        tskst_due_utc = tsks.fn_DueUtc(tskst_open_run_id, tskst_halted, tskst_forced_utc, tskst_next_slot, tskst_clock_offset,
+            CASE WHEN tskst_wall_clock = 1 THEN tskst_zone END, tskst_retry_utc, @caused_utc)
+    WHERE tsksx_id = @task_id;
 END;
 GO
 -- The scheduler's own bookkeeping failed for this task. Setting it aside keeps the others going.
@@ -1255,21 +1981,41 @@ BEGIN
     EXEC tsks.sp_ReadClock @utc OUTPUT, @offset OUTPUT;
 
     BEGIN TRANSACTION;
+    EXEC tsks.sp_TakeTurn;
     INSERT INTO tsks.tskrn_task_run (tsksx_id, tskrn_start_utc, tskrn_end_utc, tskrn_start_offset, tskrn_end_offset,
-        tskrn_outcome, tskrn_error_number, tskrn_error_message, tskrn_forced_by)
-    SELECT tsksx_id, @utc, @utc, @offset, @offset, 'failed', @error_number, @error_message, tskst_forced_by
+        tskrn_outcome, tskrn_error_number, tskrn_error_message, tskrn_forced_by, tskrn_is_last)
+    SELECT tsksx_id, @utc, @utc, @offset, @offset, 'failed', @error_number, @error_message, tskst_forced_by, 1
     FROM tsks.tskst_task_state WHERE tsksx_id = @task_id;
     SET @run_id = SCOPE_IDENTITY();
+    EXEC tsks.sp_CountFailure @task_id, @run_id, @utc;
 
     UPDATE tsks.tskst_task_state
     SET tskst_halted = 1, tskst_due_utc = NULL, tskst_forced_utc = NULL, tskst_forced_by = NULL,
-        tskst_open_run_id = NULL, tskst_last_run_id = @run_id, tskst_failed_run_id = @run_id,
-        tskst_failures_in_row = COALESCE(tskst_failures_in_row, 0) + 1
+        tskst_open_run_id = NULL, tskst_last_run_id = @run_id, tskst_concluded_run_id = @run_id,
+        tskst_failed_attempts = NULL, tskst_retry_utc = NULL, tskst_caused_utc = NULL
     WHERE tsksx_id = @task_id;
 
     INSERT INTO tsks.tsklg_task_scheduler_log (tsksx_id, tsklg_error, tsklg_message)
     VALUES (@task_id, 1, N'Halted, because the scheduler could not update this task. ' + @error_message);
     COMMIT;
+END;
+GO
+-- When a task's wall clock goes forward, several of its slots can be one instant. It keeps the last of them.
+ALTER PROCEDURE tsks.sp_JoinSlots @task_id int, @utc datetime2(3), @old_offset int, @new_offset int
+AS
+BEGIN
+    DECLARE @rise int = @new_offset - @old_offset, @was datetime2(3) = DATEADD(minute, @old_offset, @utc),
+        @now datetime2(3) = DATEADD(minute, @new_offset, @utc);
+
+    UPDATE tsks.tskst_task_state SET tskst_next_slot = DATEADD(minute, @rise, tskst_next_slot)
+    WHERE tsksx_id = @task_id AND tskst_repeatable = 1 AND tsks.fn_IntervalSeconds(tskst_unit, tskst_interval) = @rise * 60
+      AND tskst_next_slot <= @was AND (tskst_end_date IS NULL OR tskst_next_slot <= DATEADD(minute, -@rise, tskst_end_date));
+
+    -- After downtime the jump may be long past, and the slots of the last hour were real.
+    IF NOT EXISTS (SELECT 1 FROM tsks.tskhb_heartbeat WITH (NOLOCK) WHERE tskhb_up_utc > DATEADD(minute, -1, @utc))
+        UPDATE tsks.tskst_task_state
+        SET tskst_next_slot = tsks.fn_CronSeek(tskst_calendar, CASE WHEN tskst_end_date < @now THEN tskst_end_date ELSE @now END, -1)
+        WHERE tsksx_id = @task_id AND tskst_calendar IS NOT NULL AND tskst_next_slot BETWEEN DATEADD(minute, -1, @was) AND @now;
 END;
 GO
 -- Express creates databases with AUTO_CLOSE on, and after a restart those stay shut until someone connects.
@@ -1280,6 +2026,14 @@ BEGIN
     DECLARE @sql nvarchar(400) = N'ALTER DATABASE ' + QUOTENAME(DB_NAME()) + N' SET AUTO_CLOSE OFF';
     EXEC (@sql);
     PRINT N'Switched AUTO_CLOSE off, because a closed database runs no task.';
+END;
+GO
+-- For tasks: EXEC tsks.sp_Log @tsksx_id, N'text'
+ALTER PROCEDURE tsks.sp_Log @tsksx_id int, @message nvarchar(max), @error bit = 0
+AS
+BEGIN
+    SET NOCOUNT ON;
+    INSERT INTO tsks.tsklg_task_scheduler_log (tsksx_id, tsklg_error, tsklg_message) VALUES (@tsksx_id, COALESCE(@error, 0), @message);
 END;
 GO
 -- A repeat goes with the start and end lines, unless errors are kept for less time than those.
@@ -1399,7 +2153,7 @@ BEGIN
     END;
 END;
 GO
--- Removes one batch of expired skips and of deleted tasks, and sets @more if a batch was full.
+-- Removes one batch of expired skips, onsets and deleted tasks, and sets @more if a batch was full.
 ALTER PROCEDURE tsks.sp_PurgeSkips @before_utc datetime2(3), @more bit OUTPUT
 AS
 BEGIN
@@ -1410,6 +2164,15 @@ BEGIN
         WHERE k.tsksk_last_utc < @before_utc AND NOT EXISTS (
             SELECT 1 FROM tsks.tskrn_task_run AS r WITH (NOLOCK)
             WHERE r.tsksx_id = k.tsksx_id AND r.tskrn_id <= k.tsksk_after_run_id));
+    IF @@ROWCOUNT = 1000 SET @more = 1;
+
+    -- The oldest onsets, unless a task has yet to follow them.
+    DELETE FROM tsks.tskon_failure_onset
+    WHERE tskon_id IN (
+        SELECT tskon_id FROM (SELECT TOP (1000) tskon_id, tskon_utc FROM tsks.tskon_failure_onset WITH (NOLOCK) ORDER BY tskon_id) AS oldest
+        WHERE tskon_utc < @before_utc AND NOT EXISTS (
+            SELECT 1 FROM tsks.tskst_task_state WITH (NOLOCK)
+            WHERE tskst_after_id IS NULL AND tskst_after_outcome = 'F' AND tskst_followed_mark < oldest.tskon_id));
     IF @@ROWCOUNT = 1000 SET @more = 1;
 
     DELETE FROM tsks.tskft_former_task
@@ -1541,6 +2304,7 @@ BEGIN
     DECLARE @utc datetime2(3), @offset int;
     EXEC tsks.sp_ReadClock @utc OUTPUT, @offset OUTPUT;
     EXEC tsks.sp_SkipSlots @task_id, @utc, @offset, 'delete';
+    EXEC tsks.sp_FollowRuns @task_id, @utc, @offset, 'delete';
 
     INSERT INTO tsks.tskft_former_task (tsksx_id, tskft_name, tskft_last_slot_utc, tskft_run_through_id,
         tskft_skip_through_id, tskft_log_through_id, tskft_log_through_date)
@@ -1558,7 +2322,7 @@ GO
 ALTER PROCEDURE tsks.sp_RunScheduledTask
 AS
 BEGIN
-    DECLARE @task_id int, @run_id bigint, @sql nvarchar(max), @parameters xml, @log_work bit,
+    DECLARE @task_id int, @run_id bigint, @sql nvarchar(max), @parameters xml, @log_work bit, @cause_run_id bigint,
         @outcome varchar(11), @error_number int, @error_message nvarchar(2400),
         @reader uniqueidentifier = NEWID(), @stands_by bit = 0, @is_clean bit, @has_failed bit = 0, @wait_ms int = 500,
         @started_at datetime2(3) = SYSUTCDATETIME(), @worked_at datetime2(3), @recovered_at datetime2(3), @received_at datetime2(3);
@@ -1595,7 +2359,7 @@ BEGIN
             END;
 
             EXEC tsks.sp_ClaimNextTask @task_id OUTPUT, @run_id OUTPUT, @wait_ms OUTPUT,
-                @sql OUTPUT, @parameters OUTPUT, @log_work OUTPUT;
+                @sql OUTPUT, @parameters OUTPUT, @log_work OUTPUT, @cause_run_id OUTPUT;
             IF @run_id IS NULL
             BEGIN
                 -- A failure may have left behind what no cleaning finds, and now nobody waits.
@@ -1610,11 +2374,12 @@ BEGIN
             END;
 
             IF @stands_by = 1 EXEC tsks.sp_StandBy @reader, 0, @stands_by OUTPUT;
-            EXEC tsks.sp_ExecuteTask @task_id, @sql, @parameters, @log_work, @error_number OUTPUT, @error_message OUTPUT;
+            EXEC tsks.sp_ExecuteTask @task_id, @sql, @parameters, @log_work, @error_number OUTPUT, @error_message OUTPUT, @cause_run_id;
             SET @outcome = CASE WHEN @error_number IS NULL THEN 'succeeded' ELSE 'failed' END;
             EXEC tsks.sp_CloseRun @run_id, @outcome, @log_work, @error_number, @error_message;
             EXEC tsks.sp_ReleaseTaskLock @task_id;
             EXEC tsks.sp_SettleTask @task_id;
+            EXEC tsks.sp_SettleFollowers @task_id;
 
             EXEC tsks.sp_CleanSession @sql, @outcome, @is_clean OUTPUT;
             IF @is_clean = 0 BREAK;
@@ -1642,15 +2407,46 @@ BEGIN
     END CATCH;
 END;
 GO
--- Brings a task up to date with its closed run, its halt and the server's clock.
+-- Settles the tasks that have a run to follow and do not know it yet: after a run of @leader_id, or of any task.
+-- A halted one only has skips to record, which can wait for @all = 1.
+ALTER PROCEDURE tsks.sp_SettleFollowers @leader_id int = NULL, @all bit = 0
+AS
+BEGIN
+    DECLARE @task_id int, @low int = COALESCE(@leader_id, -2147483647 - 1), @high int = COALESCE(@leader_id, 2147483647);
+    IF NOT EXISTS (SELECT 1 FROM tsks.tskst_task_state WITH (NOLOCK) WHERE tskst_after_id BETWEEN @low AND @high)
+        AND NOT EXISTS (SELECT 1 FROM tsks.tskst_task_state WITH (NOLOCK) WHERE tskst_after_id IS NULL AND tskst_after_outcome = 'F')
+        RETURN;
+
+    DECLARE followers CURSOR LOCAL STATIC FOR
+        SELECT f.tsksx_id
+        FROM tsks.tskst_task_state AS f WITH (NOLOCK)
+        JOIN tsks.tskst_task_state AS leader WITH (NOLOCK) ON leader.tsksx_id = f.tskst_after_id
+        WHERE f.tskst_after_id BETWEEN @low AND @high AND f.tskst_caused_utc IS NULL AND (f.tskst_halted = 0 OR @all = 1)
+          AND f.tskst_followed_mark < leader.tskst_concluded_run_id
+        UNION ALL
+        SELECT tsksx_id FROM tsks.tskst_task_state WITH (NOLOCK)
+        WHERE tskst_after_id IS NULL AND tskst_after_outcome = 'F' AND tskst_caused_utc IS NULL AND (tskst_halted = 0 OR @all = 1)
+          AND tskst_followed_mark < (SELECT MAX(tskon_id) FROM tsks.tskon_failure_onset WITH (NOLOCK));
+    OPEN followers;
+    FETCH NEXT FROM followers INTO @task_id;
+    WHILE @@FETCH_STATUS = 0
+    BEGIN
+        EXEC tsks.sp_SettleTask @task_id;
+        FETCH NEXT FROM followers INTO @task_id;
+    END;
+    CLOSE followers;
+    DEALLOCATE followers;
+END;
+GO
+-- Brings a task up to date with its closed run, its halt, its leader and the clock.
 -- A busy row is left for sp_Recover or sp_Tidy to try again.
 ALTER PROCEDURE tsks.sp_SettleTask @task_id int
 AS
 BEGIN
     SET NOCOUNT ON;
     SET LOCK_TIMEOUT 500;
-    DECLARE @locked bit, @utc datetime2(3), @offset int, @clock_offset int, @rise int, @went_back bit, @skip_through datetime2(3),
-        @run_id bigint, @outcome varchar(11), @start_utc datetime2(3), @end_utc datetime2(3), @halts bit,
+    DECLARE @locked bit, @utc datetime2(3), @offset int, @wall_offset int, @clock_offset int, @old_offset int, @went_back bit,
+        @skip_through datetime2(3), @run_id bigint, @end_utc datetime2(3), @follows bigint, @latest_retry_utc datetime2(3),
         @error_number int, @error_message nvarchar(2400);
 
     BEGIN TRY
@@ -1659,14 +2455,12 @@ BEGIN
         IF @locked = 1
         BEGIN
             EXEC tsks.sp_ReadClock @utc OUTPUT, @offset OUTPUT;
-            SELECT @run_id = r.tskrn_id, @outcome = r.tskrn_outcome, @start_utc = r.tskrn_start_utc, @end_utc = r.tskrn_end_utc,
-                @clock_offset = CASE WHEN s.tskst_wall_clock = 1 THEN @offset ELSE s.tskst_clock_offset END,
-                @rise = CASE WHEN s.tskst_wall_clock = 1 THEN @offset - s.tskst_clock_offset END,
-                @went_back = CASE WHEN s.tskst_planned_utc > DATEADD(minute, 1, @utc)
-                    OR s.tskst_wall_clock = 1 AND s.tskst_clock_offset > @offset THEN 1 ELSE 0 END,
-                @halts = CASE WHEN r.tskrn_outcome <> 'succeeded' AND t.tsksx_repeatable_on_error = 0
-                    AND s.tskst_restarted = 0 THEN 1 ELSE 0 END,
-                -- A slot that falls due during a forced run waits for its end, and a one-off is never skipped.
+            SELECT @run_id = r.tskrn_id, @end_utc = r.tskrn_end_utc, @follows = s.tskst_followed_mark, @old_offset = s.tskst_clock_offset,
+                @wall_offset = CASE WHEN s.tskst_zone IS NULL THEN @offset ELSE tsks.fn_WallOffset(s.tskst_zone, @utc, @offset) END,
+                @clock_offset = CASE WHEN s.tskst_wall_clock = 0 THEN s.tskst_clock_offset END,
+                @went_back = CASE WHEN s.tskst_planned_utc > DATEADD(minute, 1, @utc) THEN 1 ELSE 0 END,
+                @latest_retry_utc = DATEADD(second, COALESCE(t.tsksx_retry_seconds, 60), @utc),
+                -- A slot that falls due during a run that has none waits for its end, and a one-off is never skipped.
                 @skip_through = CASE WHEN s.tskst_repeatable = 0 THEN NULL
                     WHEN s.tskst_halted = 1 THEN @utc
                     WHEN r.tskrn_slot_utc IS NULL THEN NULL
@@ -1675,49 +2469,33 @@ BEGIN
             JOIN tsks.tskst_task_state AS s ON s.tsksx_id = t.tsksx_id
             LEFT JOIN tsks.tskrn_task_run AS r ON r.tskrn_id = s.tskst_open_run_id
             WHERE t.tsksx_id = @task_id;
+            SET @clock_offset = COALESCE(@clock_offset, @wall_offset);
+            IF @clock_offset < @old_offset SET @went_back = 1;
 
-            -- When the clock goes forward by a task's whole interval, two of its slots are one instant.
-            IF @rise > 0
-                UPDATE tsks.tskst_task_state SET tskst_next_slot = DATEADD(minute, @rise, tskst_next_slot)
-                WHERE tsksx_id = @task_id AND tskst_repeatable = 1 AND tsks.fn_IntervalSeconds(tskst_unit, tskst_interval) = @rise * 60
-                  AND tskst_next_slot <= DATEADD(minute, tskst_clock_offset, @utc)
-                  AND (tskst_end_date IS NULL OR tskst_next_slot <= DATEADD(minute, -@rise, tskst_end_date));
-
+            IF @clock_offset > @old_offset EXEC tsks.sp_JoinSlots @task_id, @utc, @old_offset, @clock_offset;
             IF @skip_through IS NOT NULL EXEC tsks.sp_SkipSlots @task_id, @skip_through, @offset, 'run';
 
             IF @went_back = 1
                 UPDATE tsks.tskst_task_state
                 SET tskst_planned_utc = @utc,
+                    tskst_retry_utc = CASE WHEN tskst_retry_utc > @latest_retry_utc THEN @latest_retry_utc ELSE tskst_retry_utc END,
                     tskst_next_slot = CASE
                         WHEN tskst_active = 0 OR tskst_next_slot <= DATEADD(minute, @clock_offset, @utc) THEN tskst_next_slot
                         ELSE tsks.fn_PlanSlot(tskst_repeatable, tskst_unit, tskst_interval, tskst_start_date, tskst_end_date,
-                            tskst_last_slot, DATEADD(minute, @clock_offset, @utc), @offset - @clock_offset) END
+                            tskst_last_slot, DATEADD(minute, @clock_offset, @utc), @wall_offset - @clock_offset, tskst_calendar) END
                 WHERE tsksx_id = @task_id;
 
-            IF @end_utc IS NOT NULL
-            BEGIN
-                UPDATE tsks.tskst_task_state
-                SET tskst_last_run_id = @run_id, tskst_halted = @halts,
-                    tskst_failed_run_id = CASE WHEN @outcome = 'succeeded' THEN tskst_failed_run_id ELSE @run_id END,
-                    tskst_failures_in_row = CASE WHEN @outcome = 'succeeded' THEN 0 ELSE COALESCE(tskst_failures_in_row, 0) + 1 END,
-                    tskst_recent_runs = LEFT(LEFT(@outcome, 1)
-                        + CAST(tsks.fn_ElapsedMs(@start_utc, @end_utc) AS varchar(20)) + ' ' + tskst_recent_runs, 140)
-                WHERE tsksx_id = @task_id;
-
-                UPDATE tsks.tsksx_task_scheduler
-                SET tsksx_last_run_success = CASE WHEN @outcome = 'succeeded' THEN 1 ELSE 0 END,
-                    tsksx_execution_status = CASE WHEN @halts = 1 THEN 'halted' ELSE @outcome END
-                WHERE tsksx_id = @task_id;
-                SET @run_id = NULL;
-            END;
+            IF @end_utc IS NOT NULL EXEC tsks.sp_ConcludeRun @task_id, @run_id, @utc, @offset;
+            IF @follows IS NOT NULL EXEC tsks.sp_FollowRuns @task_id, @utc, @offset;
 
             UPDATE tsks.tskst_task_state
-            SET tskst_clock_offset = @clock_offset, tskst_open_run_id = @run_id,
+            SET tskst_clock_offset = @clock_offset, tskst_open_run_id = CASE WHEN @end_utc IS NULL THEN @run_id END,
                 tskst_revision = CASE WHEN @went_back = 1 OR tskst_clock_offset <> @clock_offset OR tskst_forced_utc > @utc
                     THEN NEWID() ELSE tskst_revision END,
                 tskst_forced_utc = CASE WHEN tskst_forced_utc > @utc THEN @utc ELSE tskst_forced_utc END,
-                tskst_due_utc = tsks.fn_DueUtc(@run_id, tskst_halted,
-                    CASE WHEN tskst_forced_utc > @utc THEN @utc ELSE tskst_forced_utc END, tskst_next_slot, @clock_offset)
+                tskst_due_utc = tsks.fn_DueUtc(CASE WHEN @end_utc IS NULL THEN @run_id END, tskst_halted,
+                    CASE WHEN tskst_forced_utc > @utc THEN @utc ELSE tskst_forced_utc END, tskst_next_slot, @clock_offset,
+                    CASE WHEN tskst_wall_clock = 1 THEN tskst_zone END, tskst_retry_utc, tskst_caused_utc)
             WHERE tsksx_id = @task_id;
         END;
         COMMIT;
@@ -1729,7 +2507,7 @@ BEGIN
     END CATCH;
 END;
 GO
--- Settles the tasks that are behind their run or a clock change. With @all = 1 also those that
+-- Settles the tasks that are behind their run, their leader or a clock change. With @all = 1 also those that
 -- no index finds: halted ones with slots to record, and ones planned before the clock was set back.
 ALTER PROCEDURE tsks.sp_SettleTasks @all bit
 AS
@@ -1745,13 +2523,22 @@ BEGIN
             WHERE r.tskrn_id = s.tskst_open_run_id AND r.tskrn_end_utc IS NULL)
         UNION ALL
         SELECT tsksx_id FROM tsks.tskst_task_state WITH (NOLOCK)
-        WHERE tskst_wall_clock = 1 AND tskst_clock_offset < @offset
+        WHERE tskst_zone IS NULL AND tskst_wall_clock = 1 AND tskst_clock_offset < @offset
         UNION ALL
         SELECT tsksx_id FROM tsks.tskst_task_state WITH (NOLOCK)
-        WHERE tskst_wall_clock = 1 AND tskst_clock_offset > @offset
+        WHERE tskst_zone IS NULL AND tskst_wall_clock = 1 AND tskst_clock_offset > @offset
+        UNION ALL
+        -- Asking a zone for its time is slow, so that is done once for all its tasks.
+        SELECT s.tsksx_id
+        FROM (SELECT tskst_zone, tskst_clock_offset FROM tsks.tskst_task_state WITH (NOLOCK)
+              WHERE tskst_zone IS NOT NULL AND tskst_wall_clock = 1
+              GROUP BY tskst_zone, tskst_clock_offset
+              HAVING MIN(tskst_clock_offset) <> tsks.fn_WallOffset(tskst_zone, @utc, @offset)) AS changed
+        JOIN tsks.tskst_task_state AS s WITH (NOLOCK)
+            ON s.tskst_zone = changed.tskst_zone AND s.tskst_wall_clock = 1 AND s.tskst_clock_offset = changed.tskst_clock_offset
         UNION ALL
         SELECT tsksx_id FROM tsks.tskst_task_state WITH (NOLOCK)
-        WHERE @all = 1 AND (tskst_planned_utc > DATEADD(minute, 1, @utc) OR tskst_forced_utc > @utc
+        WHERE @all = 1 AND (tskst_planned_utc > DATEADD(minute, 1, @utc) OR tskst_forced_utc > @utc OR tskst_caused_utc > @utc
             OR tskst_halted = 1 AND tskst_repeatable = 1 AND tskst_next_slot <= DATEADD(minute, tskst_clock_offset, @utc));
     OPEN behind;
     FETCH NEXT FROM behind INTO @task_id;
@@ -1762,6 +2549,7 @@ BEGIN
     END;
     CLOSE behind;
     DEALLOCATE behind;
+    EXEC tsks.sp_SettleFollowers NULL, @all;
 END;
 GO
 -- Moves a task past its slots up to @through_utc, and records why each did not run.
@@ -1775,16 +2563,18 @@ BEGIN
         @clock_offset int, @halted bit, @slot datetime2(0), @last_slot datetime2(0), @skip_id bigint,
         @run_id bigint, @run_from datetime2(3), @run_to datetime2(3), @paused_from datetime2(3), @paused_to datetime2(3),
         @down_from datetime2(3), @down_to datetime2(3), @slot_utc datetime2(0), @until datetime2(3),
-        @reason varchar(8), @first bigint, @last bigint;
+        @reason varchar(8), @slots bigint, @calendar varchar(1720), @wall_offset int, @before datetime2(0);
 
     SELECT @repeatable = s.tskst_repeatable, @unit = s.tskst_unit, @interval = s.tskst_interval,
         @start = s.tskst_start_date, @end = s.tskst_end_date, @slot = s.tskst_next_slot, @halted = s.tskst_halted,
-        @clock_offset = CASE WHEN s.tskst_wall_clock = 1 THEN @offset ELSE s.tskst_clock_offset END,
+        @calendar = s.tskst_calendar, @clock_offset = CASE WHEN s.tskst_wall_clock = 0 THEN s.tskst_clock_offset END,
+        @wall_offset = CASE WHEN s.tskst_zone IS NULL THEN @offset ELSE tsks.fn_WallOffset(s.tskst_zone, @through_utc, @offset) END,
         @skip_id = s.tskst_skip_id, @run_id = r.tskrn_id, @run_from = r.tskrn_start_utc,
         @run_to = COALESCE(r.tskrn_end_utc, @through_utc)
     FROM tsks.tskst_task_state AS s
     LEFT JOIN tsks.tskrn_task_run AS r WITH (NOLOCK) ON r.tskrn_id = COALESCE(s.tskst_open_run_id, s.tskst_last_run_id)
     WHERE s.tsksx_id = @task_id;
+    SET @clock_offset = COALESCE(@clock_offset, @wall_offset);
     IF @slot IS NULL OR @slot > DATEADD(minute, @clock_offset, @through_utc) RETURN;
 
     SELECT @paused_from = tskcf_paused_utc, @paused_to = CASE WHEN tskcf_paused = 1 THEN @through_utc ELSE tskcf_resumed_utc END
@@ -1806,33 +2596,36 @@ BEGIN
         SELECT @until = DATEADD(minute, @clock_offset, MIN(edge))
         FROM (VALUES (@through_utc), (@run_from), (@run_to), (@paused_from), (@paused_to), (@down_from), (@down_to)) AS edges (edge)
         WHERE edge >= @slot_utc;
-        IF @end < DATEADD(minute, @offset - @clock_offset, @until) SET @until = DATEADD(minute, @clock_offset - @offset, @end);
+        IF @end < DATEADD(minute, @wall_offset - @clock_offset, @until) SET @until = DATEADD(minute, @clock_offset - @wall_offset, @end);
 
         IF @repeatable = 0 OR @until < @slot
-            SELECT @first = 0, @last = 0, @last_slot = @slot;
+            SELECT @slots = 1, @last_slot = @slot, @before = NULL;
         ELSE
         BEGIN
-            SET @first = tsks.fn_SlotNumber(@unit, @interval, @start, @slot);
-            SET @last = tsks.fn_SlotNumber(@unit, @interval, @start, @until);
-            SET @last_slot = tsks.fn_Slot(@unit, @interval, @start, @last);
+            SET @last_slot = tsks.fn_LastSlot(@unit, @interval, @start, @calendar, @until);
+            SET @before = CASE WHEN @slot > @start THEN tsks.fn_LastSlot(@unit, @interval, @start, @calendar, DATEADD(second, -1, @slot)) END;
+            IF @calendar IS NULL
+                SET @slots = tsks.fn_SlotNumber(@unit, @interval, @start, @until) - tsks.fn_SlotNumber(@unit, @interval, @start, @slot) + 1;
+            ELSE
+                SET @slots = tsks.fn_CronCount(@calendar, @slot, @last_slot);
         END;
 
         -- A range that goes straight on from the task's latest joins it.
         UPDATE tsks.tsksk_skipped_slots
-        SET tsksk_last_utc = DATEADD(minute, -@clock_offset, @last_slot), tsksk_slots = tsksk_slots + @last - @first + 1
+        SET tsksk_last_utc = DATEADD(minute, -@clock_offset, @last_slot), tsksk_slots = tsksk_slots + @slots
         WHERE tsksk_id = @skip_id AND tsksk_reason = @reason AND tsksk_after_run_id >= COALESCE(@run_id, 0)
-          AND tsksk_last_utc = DATEADD(minute, -@clock_offset, tsks.fn_Slot(@unit, @interval, @start, NULLIF(@first, 0) - 1));
+          AND tsksk_last_utc = DATEADD(minute, -@clock_offset, @before) AND tsksk_follows IS NULL;
         IF @@ROWCOUNT = 0
         BEGIN
             INSERT INTO tsks.tsksk_skipped_slots
                 (tsksx_id, tsksk_first_utc, tsksk_last_utc, tsksk_offset, tsksk_slots, tsksk_reason, tsksk_after_run_id)
-            SELECT @task_id, @slot_utc, DATEADD(minute, -@clock_offset, @last_slot), @offset, @last - @first + 1,
+            SELECT @task_id, @slot_utc, DATEADD(minute, -@clock_offset, @last_slot), @offset, @slots,
                 @reason, COALESCE(MAX(tskrn_id), 0)
             FROM tsks.tskrn_task_run WITH (NOLOCK);
             SET @skip_id = SCOPE_IDENTITY();
         END;
 
-        SET @slot = tsks.fn_PlanSlot(@repeatable, @unit, @interval, @start, @end, @last_slot, @last_slot, @offset - @clock_offset);
+        SET @slot = tsks.fn_PlanSlot(@repeatable, @unit, @interval, @start, @end, @last_slot, @last_slot, @wall_offset - @clock_offset, @calendar);
     END;
 
     UPDATE tsks.tskst_task_state
@@ -1857,6 +2650,15 @@ BEGIN
     END
     ELSE
         UPDATE tsks.tskhb_heartbeat SET tskhb_standby = NULL WHERE tskhb_standby = @reader;
+END;
+GO
+-- Lets one reader at a time go on, until its transaction ends. Only readers call it, in short transactions.
+-- Lock order: the task's row, the turn, then runs and onsets.
+ALTER PROCEDURE tsks.sp_TakeTurn
+AS
+BEGIN
+    UPDATE tsks.tsktn_turn SET tsktn_turns = tsktn_turns + 1;
+    IF @@ROWCOUNT = 0 INSERT INTO tsks.tsktn_turn (tsktn_id, tsktn_turns) VALUES (1, 1);
 END;
 GO
 -- Once a minute, or once a second while there is a backlog, one reader does a batch of upkeep.
@@ -1938,7 +2740,21 @@ BEGIN
     DECLARE @gone TABLE (id int PRIMARY KEY);
     INSERT INTO @gone (id) SELECT tsksx_id FROM deleted;
 
-    DECLARE @task_id int = (SELECT MIN(id) FROM @gone);
+    -- A locking read, so that a follower that is being written just now counts too.
+    DECLARE @task_id int, @follower_id int;
+    SELECT TOP (1) @task_id = g.id, @follower_id = s.tsksx_id
+    FROM @gone AS g
+    JOIN tsks.tskst_task_state AS s WITH (READCOMMITTEDLOCK, FORCESEEK) ON s.tskst_after_id = g.id
+    JOIN tsks.tsksx_task_scheduler AS t WITH (NOLOCK) ON t.tsksx_id = s.tsksx_id AND t.tsksx_after_id = g.id;
+    IF @follower_id IS NOT NULL
+    BEGIN
+        RAISERROR(N'Task %d cannot be deleted, since it is the tsksx_after_id of task %d. Change or delete that one first.',
+            16, 1, @task_id, @follower_id);
+        ROLLBACK;
+        RETURN;
+    END;
+
+    SET @task_id = (SELECT MIN(id) FROM @gone);
     WHILE @task_id IS NOT NULL
     BEGIN
         EXEC tsks.sp_RetireTask @task_id;
@@ -1959,7 +2775,9 @@ BEGIN
     IF NOT (UPDATE(tsksx_id) OR UPDATE(tsksx_name) OR UPDATE(tsksx_start_date) OR UPDATE(tsksx_end_date)
         OR UPDATE(tsksx_repeatable) OR UPDATE(tsksx_repeatable_on_error) OR UPDATE(tsksx_interval_type_chk)
         OR UPDATE(tsksx_interval) OR UPDATE(tsksx_active) OR UPDATE(tsksx_log_work) OR UPDATE(tsksx_sql)
-        OR UPDATE(tsksx_parameters))
+        OR UPDATE(tsksx_parameters) OR UPDATE(tsksx_cron) OR UPDATE(tsksx_time_zone) OR UPDATE(tsksx_after_id)
+        OR UPDATE(tsksx_after_outcome) OR UPDATE(tsksx_retries) OR UPDATE(tsksx_retry_seconds) OR UPDATE(tsksx_exclusive_group)
+        OR UPDATE(tsksx_max_seconds) OR UPDATE(tsksx_description))
     BEGIN
         IF NOT UPDATE(tsksx_force_start) RETURN;
         IF UPDATE(tsksx_last_run_date) AND UPDATE(tsksx_execution_status)
@@ -1977,65 +2795,158 @@ BEGIN
         RETURN;
     END;
 
-    DECLARE @utc datetime2(3), @offset int, @dialog uniqueidentifier, @task_id int, @reason varchar(8), @names_force bit = 0;
+    DECLARE @utc datetime2(3), @offset int, @dialog uniqueidentifier, @task_id int, @reason varchar(8), @names_force bit = 0,
+        @after_id int, @time_zone nvarchar(128), @zone nvarchar(128), @column varchar(20), @fault nvarchar(400), @drops_slots bit, @drops_causes bit;
     IF UPDATE(tsksx_force_start) SET @names_force = 1;
     EXEC tsks.sp_ReadClock @utc OUTPUT, @offset OUTPUT;
 
-    -- State that does not fit the row as it was is another task's, left behind by TRUNCATE TABLE.
-    -- Otherwise the edit may drop slots that were waiting, and those go on record.
-    -- A cursor here would change the caller's @@FETCH_STATUS.
-    DECLARE @ended TABLE (id int PRIMARY KEY, reason varchar(8) NOT NULL);
-    INSERT INTO @ended (id, reason)
-        SELECT tsksx_id, reason FROM (
-            SELECT i.tsksx_id, CASE
-                WHEN EXISTS (
-                    SELECT d.tsksx_name, d.tsksx_repeatable, UPPER(d.tsksx_interval_type_chk), d.tsksx_interval, d.tsksx_start_date
-                    EXCEPT
-                    SELECT s.tskst_name, s.tskst_repeatable, s.tskst_unit, s.tskst_interval, s.tskst_start_date) THEN 'delete'
-                WHEN s.tskst_next_slot > DATEADD(day, 1, @utc) THEN NULL
-                WHEN (SELECT drops_slots FROM tsks.fn_PlanTask(i.tsksx_id, i.tsksx_name, i.tsksx_active, i.tsksx_repeatable,
-                    UPPER(i.tsksx_interval_type_chk), i.tsksx_interval, i.tsksx_start_date, i.tsksx_end_date, @utc, @offset)) = 1
-                    THEN CASE WHEN i.tsksx_active = 0 THEN 'off' ELSE 'edit' END END AS reason
-            FROM inserted AS i
-            LEFT JOIN deleted AS d ON d.tsksx_id = i.tsksx_id
-            JOIN tsks.tskst_task_state AS s WITH (FORCESEEK) ON s.tsksx_id = i.tsksx_id) AS edits
-        WHERE reason IS NOT NULL;
-    SET @task_id = (SELECT MIN(id) FROM @ended);
-    WHILE @task_id IS NOT NULL
+    -- Each row as the scheduler reads it. A cron or zone that has not changed is not read again.
+    -- A cursor over it would change the caller's @@FETCH_STATUS.
+    DECLARE @written TABLE (
+        id int PRIMARY KEY, start_date datetime2(0) NOT NULL, calendar varchar(1720) NULL, time_zone nvarchar(128) NULL,
+        zone nvarchar(128) NULL, after_id int NULL, after_outcome char(1) NULL, keeps_causes bit NOT NULL,
+        drops_causes bit NOT NULL, drops_slots bit NULL, reason varchar(8) NULL);
+    INSERT INTO @written (id, start_date, calendar, time_zone, zone, after_id, after_outcome, keeps_causes, drops_causes)
+    SELECT i.tsksx_id, i.tsksx_start_date,
+        CASE WHEN i.tsksx_cron IS NULL THEN NULL WHEN i.tsksx_cron = s.tskst_cron THEN s.tskst_calendar ELSE tsks.fn_CronCalendar(i.tsksx_cron) END,
+        i.tsksx_time_zone, CASE WHEN i.tsksx_time_zone = s.tskst_time_zone THEN s.tskst_zone END, i.tsksx_after_id, link.outcome, kept.causes,
+        CASE WHEN s.tskst_followed_mark IS NOT NULL AND kept.causes = 0 THEN 1 ELSE 0 END
+    FROM inserted AS i
+    LEFT JOIN tsks.tskst_task_state AS s WITH (FORCESEEK) ON s.tsksx_id = i.tsksx_id
+    CROSS APPLY (
+        SELECT COALESCE(UPPER(LEFT(LTRIM(i.tsksx_after_outcome), 1)), CASE WHEN i.tsksx_after_id IS NOT NULL THEN 'S' END) AS outcome) AS link
+    CROSS APPLY (
+        SELECT CASE WHEN i.tsksx_active = 1 AND s.tskst_after_outcome = link.outcome AND s.tskst_start_date = i.tsksx_start_date
+            AND (s.tskst_after_id = i.tsksx_after_id OR s.tskst_after_id IS NULL AND i.tsksx_after_id IS NULL)
+            AND (i.tsksx_end_date IS NULL OR i.tsksx_end_date = s.tskst_end_date OR i.tsksx_end_date >= DATEADD(minute, s.tskst_clock_offset, @utc))
+            THEN 1 ELSE 0 END AS causes) AS kept;
+
+    SELECT TOP (1) @task_id = id, @column = 'tsksx_cron', @fault = SUBSTRING(calendar, 2, 200) FROM @written WHERE LEFT(calendar, 1) = '!';
+    WHILE @fault IS NULL
     BEGIN
-        SET @reason = (SELECT reason FROM @ended WHERE id = @task_id);
-        IF @reason = 'delete'
-            EXEC tsks.sp_RetireTask @task_id;
-        ELSE
-            EXEC tsks.sp_SkipSlots @task_id, @utc, @offset, @reason;
-        SET @task_id = (SELECT MIN(id) FROM @ended WHERE id > @task_id);
+        SELECT TOP (1) @task_id = id, @time_zone = time_zone FROM @written WHERE time_zone IS NOT NULL AND zone IS NULL;
+        IF @@ROWCOUNT = 0 BREAK;
+        SET @zone = tsks.fn_ZoneName(@time_zone);
+        IF @zone IS NULL
+            SELECT @column = 'tsksx_time_zone', @fault = CASE WHEN tsks.fn_ZoneName(N'UTC') IS NULL
+                THEN N'needs SQL Server 2016 or later. If this server has been upgraded, install the scheduler again'
+                ELSE N'is not a name in sys.time_zone_info, such as Central European Standard Time' END;
+        -- A start of "now", as the column's default gives it, is on the server's clock.
+        UPDATE w
+        SET zone = @zone, start_date = CASE WHEN w.start_date BETWEEN DATEADD(second, -5, SYSDATETIME()) AND DATEADD(second, 1, SYSDATETIME())
+            AND NOT EXISTS (SELECT 1 FROM deleted)
+            THEN DATEADD(minute, tsks.fn_WallOffset(@zone, @utc, @offset) - @offset, w.start_date) ELSE w.start_date END
+        FROM @written AS w WHERE w.time_zone = @time_zone;
     END;
 
-    INSERT INTO tsks.tskst_task_state (tsksx_id, tskst_clock_offset)
-    SELECT i.tsksx_id, @offset FROM inserted AS i
-    WHERE NOT EXISTS (SELECT 1 FROM tsks.tskst_task_state AS s WITH (FORCESEEK) WHERE s.tsksx_id = i.tsksx_id);
+    IF @fault IS NULL
+    BEGIN
+        -- State that does not fit the row as it was is another task's, left behind by TRUNCATE TABLE.
+        -- Otherwise the edit may drop slots or runs to follow that were waiting, and those go on record.
+        UPDATE w
+        SET reason = CASE
+            WHEN EXISTS (
+                SELECT d.tsksx_name, d.tsksx_repeatable, UPPER(d.tsksx_interval_type_chk), d.tsksx_interval, d.tsksx_cron,
+                    CASE WHEN i.tsksx_start_date = s.tskst_start_date AND d.tsksx_start_date <> i.tsksx_start_date AND w.zone IS NOT NULL
+                        THEN i.tsksx_start_date ELSE d.tsksx_start_date END
+                EXCEPT
+                SELECT s.tskst_name, s.tskst_repeatable, s.tskst_unit, s.tskst_interval, s.tskst_cron, s.tskst_start_date) THEN 'delete'
+            WHEN i.tsksx_active = 0 THEN 'off' ELSE 'edit' END,
+            drops_slots = CASE WHEN s.tskst_next_slot <= DATEADD(day, 1, @utc) THEN (
+                SELECT p.drops_slots FROM tsks.fn_PlanTask(i.tsksx_id, i.tsksx_name, i.tsksx_active, i.tsksx_repeatable,
+                    UPPER(i.tsksx_interval_type_chk), i.tsksx_interval, w.start_date, i.tsksx_end_date, w.calendar, w.zone, @utc, @offset) AS p)
+                ELSE 0 END
+        FROM @written AS w
+        JOIN inserted AS i ON i.tsksx_id = w.id
+        LEFT JOIN deleted AS d ON d.tsksx_id = w.id
+        JOIN tsks.tskst_task_state AS s WITH (FORCESEEK) ON s.tsksx_id = w.id;
 
-    UPDATE s
-    SET tskst_revision = NEWID(), tskst_name = i.tsksx_name, tskst_active = i.tsksx_active,
-        tskst_repeatable = i.tsksx_repeatable, tskst_unit = UPPER(i.tsksx_interval_type_chk), tskst_interval = i.tsksx_interval,
-        tskst_start_date = i.tsksx_start_date, tskst_end_date = i.tsksx_end_date,
-        tskst_clock_offset = p.clock_offset, tskst_wall_clock = p.wall_clock, tskst_halted = p.halted,
-        tskst_last_slot = p.last_slot, tskst_next_slot = p.next_slot, tskst_planned_utc = p.planned_utc,
-        -- Reactivating also ends a halt that a dead run has yet to cause.
-        tskst_restarted = CASE WHEN i.tsksx_active = 1 AND s.tskst_active = 0 AND s.tskst_open_run_id IS NOT NULL
-            THEN 1 - tsks.fn_IsTaskLocked(s.tsksx_id) ELSE s.tskst_restarted END,
-        tskst_forced_utc = forced.utc,
-        tskst_forced_by = CASE WHEN forced.utc IS NOT NULL THEN COALESCE(s.tskst_forced_by, ORIGINAL_LOGIN()) END,
-        tskst_due_utc = tsks.fn_DueUtc(s.tskst_open_run_id, p.halted, forced.utc, p.next_slot, p.clock_offset)
-    FROM inserted AS i
-    JOIN tsks.tskst_task_state AS s WITH (FORCESEEK) ON s.tsksx_id = i.tsksx_id
-    CROSS APPLY tsks.fn_PlanTask(i.tsksx_id, i.tsksx_name, i.tsksx_active, i.tsksx_repeatable,
-        UPPER(i.tsksx_interval_type_chk), i.tsksx_interval, i.tsksx_start_date, i.tsksx_end_date, @utc, @offset) AS p
-    -- Switching off withdraws a force start that was waiting, and so does a halt by sp_HaltTask.
-    CROSS APPLY (
-        SELECT CASE WHEN i.tsksx_force_start = 0 THEN NULL
-            WHEN s.tskst_forced_utc IS NULL AND (s.tskst_halted = 0 OR @names_force = 1) THEN @utc
-            WHEN i.tsksx_active = 1 OR s.tskst_active = 0 THEN s.tskst_forced_utc END AS utc) AS forced;
+        SET @task_id = (SELECT MIN(id) FROM @written WHERE reason = 'delete' OR drops_slots = 1 OR drops_causes = 1);
+        WHILE @task_id IS NOT NULL
+        BEGIN
+            SELECT @reason = reason, @drops_slots = drops_slots, @drops_causes = drops_causes FROM @written WHERE id = @task_id;
+            IF @reason = 'delete'
+                EXEC tsks.sp_RetireTask @task_id;
+            ELSE
+            BEGIN
+                IF @drops_slots = 1 EXEC tsks.sp_SkipSlots @task_id, @utc, @offset, @reason;
+                IF @drops_causes = 1 EXEC tsks.sp_FollowRuns @task_id, @utc, @offset, @reason;
+            END;
+            SET @task_id = (SELECT MIN(id) FROM @written WHERE id > @task_id AND (reason = 'delete' OR drops_slots = 1 OR drops_causes = 1));
+        END;
+
+        INSERT INTO tsks.tskst_task_state (tsksx_id, tskst_clock_offset)
+        SELECT i.tsksx_id, @offset FROM inserted AS i
+        WHERE NOT EXISTS (SELECT 1 FROM tsks.tskst_task_state AS s WITH (FORCESEEK) WHERE s.tsksx_id = i.tsksx_id);
+
+        UPDATE s
+        SET tskst_revision = NEWID(), tskst_name = i.tsksx_name, tskst_active = i.tsksx_active,
+            tskst_repeatable = i.tsksx_repeatable, tskst_unit = UPPER(i.tsksx_interval_type_chk), tskst_interval = i.tsksx_interval,
+            tskst_start_date = w.start_date, tskst_end_date = i.tsksx_end_date,
+            tskst_cron = i.tsksx_cron, tskst_calendar = w.calendar, tskst_time_zone = i.tsksx_time_zone, tskst_zone = w.zone,
+            tskst_exclusive_group = i.tsksx_exclusive_group,
+            tskst_group = CASE WHEN i.tsksx_exclusive_group IS NOT NULL THEN tsks.fn_Folded(i.tsksx_exclusive_group) END,
+            tskst_after_id = w.after_id, tskst_after_outcome = w.after_outcome, tskst_caused_utc = waits.caused_utc,
+            -- A follower is owed only what ends from now on.
+            tskst_followed_mark = CASE WHEN w.after_outcome IS NULL OR i.tsksx_active = 0 THEN NULL
+                WHEN w.keeps_causes = 1 AND s.tskst_followed_mark IS NOT NULL THEN s.tskst_followed_mark
+                WHEN w.after_id IS NULL THEN (SELECT COALESCE(MAX(tskon_id), 0) FROM tsks.tskon_failure_onset WITH (NOLOCK))
+                ELSE COALESCE((
+                    SELECT TOP (1) r.tskrn_id FROM tsks.tskrn_task_run AS r WITH (NOLOCK, INDEX (ix_tskrn_task))
+                    WHERE r.tsksx_id = w.after_id AND r.tskrn_end_utc IS NOT NULL ORDER BY r.tskrn_id DESC), 0) END,
+            tskst_clock_offset = p.clock_offset, tskst_wall_clock = p.wall_clock, tskst_halted = p.halted,
+            tskst_last_slot = p.last_slot, tskst_next_slot = p.next_slot, tskst_planned_utc = p.planned_utc,
+            tskst_open_run_id = waits.open_run_id, tskst_retry_utc = waits.retry_utc,
+            -- Reactivating also ends a halt that a dead run has yet to cause.
+            tskst_restarted = CASE WHEN i.tsksx_active = 1 AND s.tskst_active = 0 AND s.tskst_open_run_id IS NOT NULL
+                THEN 1 - tsks.fn_IsTaskLocked(s.tsksx_id) ELSE s.tskst_restarted END,
+            tskst_forced_utc = forced.utc,
+            tskst_forced_by = CASE WHEN forced.utc IS NOT NULL THEN COALESCE(s.tskst_forced_by, ORIGINAL_LOGIN()) END,
+            tskst_due_utc = tsks.fn_DueUtc(waits.open_run_id, p.halted, forced.utc, p.next_slot, p.clock_offset,
+                CASE WHEN p.wall_clock = 1 THEN w.zone END, waits.retry_utc, waits.caused_utc)
+        FROM inserted AS i
+        JOIN @written AS w ON w.id = i.tsksx_id
+        JOIN tsks.tskst_task_state AS s WITH (FORCESEEK) ON s.tsksx_id = i.tsksx_id
+        CROSS APPLY tsks.fn_PlanTask(i.tsksx_id, i.tsksx_name, i.tsksx_active, i.tsksx_repeatable,
+            UPPER(i.tsksx_interval_type_chk), i.tsksx_interval, w.start_date, i.tsksx_end_date, w.calendar, w.zone, @utc, @offset) AS p
+        -- Switching off withdraws a force start that was waiting, and so does a halt by sp_HaltTask.
+        CROSS APPLY (
+            SELECT CASE WHEN i.tsksx_force_start = 0 THEN NULL
+                WHEN s.tskst_forced_utc IS NULL AND (s.tskst_halted = 0 OR @names_force = 1) THEN @utc
+                WHEN i.tsksx_active = 1 OR s.tskst_active = 0 THEN s.tskst_forced_utc END AS utc) AS forced
+        -- It withdraws a retry too, as do fewer retries. The failed run is handed back to a reader, to count it.
+        CROSS APPLY (
+            SELECT CASE WHEN i.tsksx_active = 1 AND i.tsksx_retries >= s.tskst_failed_attempts AND s.tskst_retry_utc IS NOT NULL
+                    -- This edit wipes out the sign that the clock was set back.
+                    THEN CASE WHEN s.tskst_planned_utc > DATEADD(minute, 1, @utc) THEN @utc ELSE s.tskst_retry_utc END END AS retry_utc,
+                CASE WHEN s.tskst_retry_utc IS NULL OR i.tsksx_active = 1 AND i.tsksx_retries >= s.tskst_failed_attempts
+                    THEN s.tskst_open_run_id ELSE s.tskst_last_run_id END AS open_run_id,
+                CASE WHEN w.keeps_causes = 1 THEN s.tskst_caused_utc END AS caused_utc) AS waits;
+
+        -- Only now, when whoever deletes a leader would see this follower.
+        IF UPDATE(tsksx_after_id) SET @task_id = (SELECT MIN(id) FROM @written WHERE after_id IS NOT NULL);
+        WHILE @task_id IS NOT NULL
+        BEGIN
+            SELECT @after_id = after_id, @column = 'tsksx_after_id' FROM @written WHERE id = @task_id;
+            EXEC tsks.sp_CheckLeader @task_id, @after_id, @fault OUTPUT;
+            IF @fault IS NOT NULL BREAK;
+            SET @task_id = (SELECT MIN(id) FROM @written WHERE id > @task_id AND after_id IS NOT NULL);
+        END;
+    END;
+    IF @fault IS NOT NULL
+    BEGIN
+        RAISERROR(N'%s of task %d %s.', 16, 1, @column, @task_id, @fault);
+        ROLLBACK;
+        RETURN;
+    END;
+
+    -- Should this fire the trigger again, it finds the state with this start, and takes it for the task's own.
+    IF @time_zone IS NOT NULL
+        IF EXISTS (SELECT 1 FROM inserted AS i JOIN @written AS w ON w.id = i.tsksx_id WHERE w.start_date <> i.tsksx_start_date)
+            UPDATE t SET tsksx_start_date = w.start_date
+            FROM @written AS w
+            JOIN tsks.tsksx_task_scheduler AS t WITH (FORCESEEK) ON t.tsksx_id = w.id
+            WHERE t.tsksx_start_date <> w.start_date;
 
     IF EXISTS (SELECT 1 FROM inserted AS i JOIN tsks.tskst_task_state AS s WITH (FORCESEEK) ON s.tsksx_id = i.tsksx_id
                WHERE i.tsksx_force_start = 1 AND s.tskst_forced_utc IS NULL)
@@ -2079,11 +2990,11 @@ BEGIN
     -- A halted task had no slot to count from, and a wrong clock may have left one too far ahead.
     UPDATE s
     SET tskst_next_slot = planned.slot,
-        tskst_due_utc = tsks.fn_DueUtc(s.tskst_open_run_id, s.tskst_halted, s.tskst_forced_utc, planned.slot, s.tskst_clock_offset)
+        tskst_due_utc = tsks.fn_DueUtc(s.tskst_open_run_id, s.tskst_halted, s.tskst_forced_utc, planned.slot, s.tskst_clock_offset, NULL, NULL, NULL)
     FROM tsks.tskst_task_state AS s
     CROSS APPLY (
         SELECT tsks.fn_PlanSlot(s.tskst_repeatable, s.tskst_unit, s.tskst_interval, s.tskst_start_date, s.tskst_end_date,
-            s.tskst_last_slot, DATEADD(minute, s.tskst_clock_offset, @utc), @offset - s.tskst_clock_offset) AS slot) AS planned
+            s.tskst_last_slot, DATEADD(minute, s.tskst_clock_offset, @utc), @offset - s.tskst_clock_offset, NULL) AS slot) AS planned
     WHERE s.tskst_active = 1 AND (s.tskst_halted = 1 OR planned.slot < s.tskst_next_slot);
 
     -- Schema 1 kept no names of deleted tasks.
@@ -2109,9 +3020,15 @@ GRANT SELECT ON tsks.tsksk_skipped_slots TO tsks_viewer, tsks_operator;
 GRANT SELECT ON tsks.tskft_former_task TO tsks_viewer, tsks_operator;
 GRANT SELECT ON tsks.tskcf_settings TO tsks_viewer, tsks_operator;
 GRANT SELECT ON tsks.tskhb_heartbeat TO tsks_viewer, tsks_operator;
+GRANT SELECT ON tsks.tskon_failure_onset TO tsks_viewer, tsks_operator;
 GRANT EXECUTE ON tsks.fn_IsTaskLocked TO tsks_viewer, tsks_operator;
 GRANT EXECUTE ON tsks.fn_Now TO tsks_viewer, tsks_operator;
 GRANT EXECUTE ON tsks.fn_IsPaused TO tsks_viewer, tsks_operator;
+GRANT EXECUTE ON tsks.fn_CronCalendar TO tsks_viewer, tsks_operator;
+GRANT EXECUTE ON tsks.fn_ZoneName TO tsks_viewer, tsks_operator;
+GRANT EXECUTE ON tsks.fn_NowIn TO tsks_viewer, tsks_operator;
+GRANT EXECUTE ON tsks.fn_SlotOffset TO tsks_viewer, tsks_operator;
+GRANT SELECT ON tsks.fn_OwedCauses TO tsks_viewer, tsks_operator;
 GRANT SELECT ON tsks.fn_PreviewTask TO tsks_viewer, tsks_operator;
 GRANT VIEW DEFINITION ON SCHEMA::tsks TO tsks_viewer, tsks_operator;
 GRANT UPDATE (tsksx_active, tsksx_force_start) ON tsks.tsksx_task_scheduler TO tsks_operator;

@@ -14,6 +14,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from tests.rig.drivers import free_port
+from tsks_tui.domain.zones import windows_zones
 
 HOME = Path(os.environ.get("TSKS_TEST_BABELFISH", "/opt/babelfish"))
 SETTINGS = """
@@ -77,6 +78,11 @@ class Babelfish:
         with self.superuser() as pg:
             for name in ("broker", "views"):
                 pg.execute((Path(__file__).parent / f"{name}.pgsql").read_text())
+            pg.execute(
+                "INSERT INTO rig.time_zones SELECT name FROM unnest(%s::text[]) AS name "
+                "WHERE name = 'UTC' OR sys.babelfish_timezone_mapping(name) <> 'NULL'",
+                [list(windows_zones())],
+            )
 
     def superuser(self, database="babelfish"):
         return psycopg.connect(

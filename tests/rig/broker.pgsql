@@ -55,7 +55,8 @@ CREATE PROCEDURE rig.chain_ownership() LANGUAGE plpgsql AS $$
 DECLARE module regprocedure;
 BEGIN
     FOR module IN SELECT oid FROM pg_proc
-        WHERE (proname LIKE 'tr\_tsksx\_%' OR proname = 'fn_previewtask') AND NOT prosecdef
+        WHERE (proname LIKE 'tr\_tsksx\_%' OR proname IN (
+            'fn_previewtask', 'fn_croncalendar', 'fn_zonename', 'fn_nowin', 'fn_slotoffset')) AND NOT prosecdef
     LOOP
         EXECUTE format('ALTER FUNCTION %s SECURITY DEFINER', module);
     END LOOP;

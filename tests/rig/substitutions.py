@@ -31,6 +31,7 @@ REWRITES = {
     r"GRANT SELECT ON tsks.fn_": "GRANT EXECUTE ON tsks.fn_",
     r"(CREATE ROLE \w+) AUTHORIZATION dbo": r"\1",
     r"ALTER TABLE \S+ SET \(LOCK_ESCALATION = DISABLE\);": "",
+    r"WITH NOCHECK ADD": "ADD",
     r"SET DEADLOCK_PRIORITY \w+;": "",
     # It can pass an nvarchar(max) parameter as OUTPUT, but not such a variable.
     r"(sp_RunScheduledTask)(\nAS\nBEGIN\n.*) (@sql nvarchar\(max\)),": r"\1 \3 = NULL\2",

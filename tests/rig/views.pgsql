@@ -168,8 +168,12 @@ SELECT name, principal_id,
          ELSE 1::sys.varbinary(85) END AS sid
 FROM sys.babelfish_database_principals;
 
+-- The rig fills it with the zones that Babelfish's AT TIME ZONE knows.
+CREATE TABLE rig.time_zones (name text PRIMARY KEY);
+CREATE VIEW sys.time_zone_info AS SELECT name::sys.sysname FROM rig.time_zones;
+
 GRANT USAGE ON SCHEMA rig TO PUBLIC;
 GRANT SELECT ON sys.dm_exec_sessions, sys.dm_exec_requests, sys.dm_exec_connections, sys.dm_tran_session_transactions,
     sys.dm_tran_active_transactions, sys.dm_tran_database_transactions, sys.dm_tran_locks, sys.dm_broker_activated_tasks,
     sys.dm_broker_queue_monitors, sys.service_queues, sys.services, sys.conversation_endpoints, sys.databases,
-    sys.database_principals, sys.dm_os_waiting_tasks TO PUBLIC;
+    sys.database_principals, sys.dm_os_waiting_tasks, sys.time_zone_info TO PUBLIC;

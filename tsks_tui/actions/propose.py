@@ -64,6 +64,10 @@ def propose(diagnosis: Diagnosis, status: Status, verb: Verb) -> Proposal:
 def _effect(verb: Verb, status: Status) -> str:
     running = status.state in EXECUTING
     withdrawn = " Its force start is withdrawn." if status.task.force_start else ""
+    if status.task.retry:
+        if verb is Verb.START:
+            return "Its next attempt runs now. Its schedule stays as it is."
+        withdrawn += " Its retry is withdrawn."
     if verb is Verb.START:
         when = "once more after the current run" if running else "once, now"
         return f"It runs {when}. Its schedule stays as it is."
@@ -128,6 +132,8 @@ def _kill(
     if status.chain:
         head = status.chain[-1].spid
         facts.append(("Note", f"It is blocked by {head}. Killing that one would let it go on."))
+    if status.task.definition.retries:
+        facts.append(("Note", "A killed run is not retried."))
     if not status.task.definition.repeatable_on_error:
         facts.append(("Then", "It stays halted until it is forced or restarted."))
     certain = status.match is Match.CERTAIN

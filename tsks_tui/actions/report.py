@@ -52,6 +52,8 @@ def _blocks(source: Source, diagnosis: Diagnosis, with_sql: bool) -> Iterator[st
         yield "None."
     for finding in diagnosis.findings:
         yield f"**{finding.severity}** {_plain(finding.cause)} {_plain(finding.fix)}"
+        if finding.description:
+            yield f"About the task: {_plain(finding.description)}"
         if finding.sql:
             yield _code(finding.sql)
 

@@ -23,7 +23,7 @@ def follow_forced_run(
     timeout: float | None,
     show: Callable[[LogEntry], None],
 ) -> Run:
-    """Returns the run once it has ended. Scheduled runs before and after it are not shown."""
+    """Returns its last attempt once that has ended. Runs before and after are not shown."""
     started = time.monotonic()
 
     def pause(state: str) -> None:
@@ -44,7 +44,34 @@ def follow_forced_run(
             raise TsksError(f"It cannot run while {diagnosis.stoppage.reason}; it stays forced.")
         pause("has not started, and stays forced")
 
-    cursor = LogCursor(run.log_after_id or 0)
+    while True:
+        run = _follow(source, run, pause, show)
+        if not (retry := _await_retry(source, run, pause)):
+            return run
+        run = retry
+
+
+def _await_retry(source: Source, run: Run, pause: Callable[[str], None]) -> Run | None:
+    while run.outcome.is_failure and run.attempt < run.attempts:
+        # In this order: a failure that counts, with no run after it, was the last attempt.
+        diagnosis = diagnose(source.poll())
+        for later in source.read_runs(RunQuery(1, run.task_id, after_id=run.id)):
+            return later if later.attempt == run.attempt + 1 else None
+        task = diagnosis.snapshot.task(run.task_id)
+        if not (task and task.last_run):
+            break
+        if task.last_failure and task.last_failure.at == task.last_run.end:
+            break
+        if diagnosis.stoppage and task.retry:
+            raise TsksError(f"It failed, and cannot be retried while {diagnosis.stoppage.reason}.")
+        pause("has failed, and will be retried")
+    return None
+
+
+def _follow(
+    source: Source, run: Run, pause: Callable[[str], None], show: Callable[[LogEntry], None]
+) -> Run:
+    cursor, task_id = LogCursor(run.log_after_id or 0), run.task_id
     while True:
         # Lines first: if the run is still open after this read, they are all its own.
         lines = cursor.read_new(source, LogQuery(PAGE, task_id, former_name=run.former_name))

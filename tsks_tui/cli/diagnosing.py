@@ -52,6 +52,8 @@ def print_finding(finding: Finding, with_sql: bool) -> None:
         one_line(f"{finding.severity} {finding.code}: {finding.cause}"),
         styles.SEVERITY[finding.severity],
     )
+    if finding.description:
+        say(f"  About the task: {one_line(finding.description)}")
     if finding.statement and with_sql:
         say(f"  Its last statement: {one_line(finding.statement)}")
     say(f"  {one_line(finding.fix)}")

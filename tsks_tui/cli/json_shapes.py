@@ -28,6 +28,7 @@ def finding(found: Finding) -> Json:
         "fix": found.fix,
         "sql": found.sql or None,
         "task_id": found.task_id,
+        "description": found.description or None,
     }
 
 
@@ -65,6 +66,11 @@ def task(status: Status, snapshot: Snapshot) -> Json:
         "head_blocker": status.chain[-1].spid if status.chain else None,
         "stored_status": task.stored_status,
         "failures_in_row": task.failures_in_row,
+        "failed_attempts": task.failed_attempts,
+        "attempts": task.definition.attempts,
+        "after_id": task.definition.after_id,
+        "waits_for": status.predecessor.task.id if status.predecessor else None,
+        "description": task.definition.description,
     }
 
 
@@ -89,6 +95,7 @@ def skip(skip: Skip, names: Mapping[int | None, str], offset: timedelta) -> Json
         "last_slot": words.iso(skip.end, offset, skip.start_shift),
         "slots": skip.slots,
         "reason": skip.reason,
+        "follows": skip.follows,
     }
 
 
@@ -104,6 +111,10 @@ def run(run: Run, names: Mapping[int | None, str], offset: timedelta) -> Json:
         "error_number": run.error_number,
         "error": run.error,
         "forced_by": run.forced_by,
+        "cause": run.cause,
+        "cause_run_id": run.cause_run_id,
+        "attempt": run.attempt,
+        "attempts": run.attempts,
     }
 
 

@@ -17,7 +17,7 @@ TIMEOUT_EXIT = 124
 
 @click.command(epilog="\b\nExample:\n  tsks start 'Sync stock' --wait --timeout 300 --yes")
 @task_argument
-@click.option("--wait", is_flag=True, help="Print that run's log; exit 1 if it fails.")
+@click.option("--wait", is_flag=True, help="Print that run's log, retries too; exit 1 if it fails.")
 @click.option(
     "--timeout", type=click.FloatRange(0), metavar="SECONDS",
     help=f"Wait, but exit {TIMEOUT_EXIT} after this long. The run goes on.",
@@ -45,5 +45,6 @@ def start(options: Options, task: str, wait: bool, timeout: float | None, yes: b
         sys.exit(TIMEOUT_EXIT)
     succeeded = run.outcome is Outcome.SUCCEEDED
     took = words.precise_duration(run.seconds or 0)
-    say(f"Run {run.id} {run.outcome} after {took}.", "green" if succeeded else "red")
+    attempt = f", {words.attempt(run.attempt, run.attempts)}" if run.attempt > 1 else ""
+    say(f"Run {run.id} {run.outcome} after {took}{attempt}.", "green" if succeeded else "red")
     sys.exit(0 if succeeded else 1)

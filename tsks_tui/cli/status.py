@@ -14,6 +14,7 @@ from tsks_tui.cli.diagnosing import (
     with_sql_option,
 )
 from tsks_tui.cli.output import json_option, print_json, print_table, say
+from tsks_tui.diagnosis.order import under_leaders
 from tsks_tui.diagnosis.reasons import reason
 from tsks_tui.diagnosis.verdicts import Cause, Diagnosis
 from tsks_tui.display import styles, words
@@ -53,10 +54,11 @@ def _print_status(diagnosis: Diagnosis, with_sql: bool, prefix: str = "") -> Non
     snapshot, now = diagnosis.snapshot, diagnosis.snapshot.taken_at
     say(one_line(f"{prefix}{snapshot.database} on {snapshot.server} at {words.stamp(now)}"))
     outcomes = {True: "ok", False: "FAILED", None: ""}
+    listed = under_leaders(diagnosis.statuses)
     rows = [
         (
             str(s.task.id),
-            s.task.name,
+            words.indented(s.task.name, depth),
             s.state,
             words.short_schedule(s.task.definition),
             words.brief_moment(s.task.next_run, now),
@@ -66,10 +68,10 @@ def _print_status(diagnosis: Diagnosis, with_sql: bool, prefix: str = "") -> Non
             str(s.spid or ""),
             "" if s.cause is Cause.AWAITS_SLOT else reason(s, now),
         )
-        for s in diagnosis.statuses
+        for s, depth in listed
     ]
     head = ("ID", "NAME", "STATE", "EVERY", "NEXT", "LAST", "SPID", "WHY")
-    print_table(head, zip(rows, (styles.STATE[s.state] for s in diagnosis.statuses), strict=True))
+    print_table(head, zip(rows, (styles.STATE[s.state] for s, _ in listed), strict=True))
     if diagnosis.findings:
         say()
     for finding in diagnosis.findings:

@@ -30,6 +30,11 @@ def diagnose(snapshot: Snapshot) -> Diagnosis:
         *rules.findings(scene, notable),
         *task_findings(scene, rules, notable),
     ]
+    if described := {s.task.id: text for s in notable if (text := s.task.definition.description)}:
+        findings = [
+            f._replace(description=described[f.task_id]) if f.task_id in described else f
+            for f in findings
+        ]
     findings.sort(key=lambda finding: finding.since or datetime.max, reverse=True)
     findings.sort(key=lambda finding: finding.severity.rank)
     return Diagnosis(snapshot, tuple(statuses), tuple(findings), stoppage, busy)

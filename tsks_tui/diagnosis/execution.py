@@ -65,6 +65,8 @@ def waiting(task: Task, due: datetime, scene: Scene, rivals: int) -> Status:
     if due > now:
         if stoppage:
             return Status(task, State.SCHEDULED, Cause.STOPPAGE, stoppage=stoppage)
+        if task.retry:
+            return Status(task, State.SCHEDULED, Cause.AWAITS_RETRY)
         return Status(task, *_AWAITS_SLOT)
 
     if stoppage:
@@ -87,6 +89,8 @@ def due_at(task: Task, now: datetime) -> datetime | None:
     if task.open_run:
         return None
     due = task.next_run
+    if task.caused_at and not task.retry and (due is None or task.caused_at < due):
+        due = min(task.caused_at, now)
     if task.forced_at and (due is None or task.forced_at < due):
         due = min(task.forced_at, now)
     # A slot cannot be late while the task's own run stands in its way.

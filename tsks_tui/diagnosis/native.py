@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
+from functools import cache
 from itertools import chain
 
 from tsks_tui.diagnosis.execution import Blocking, due_at, executing, waiting
+from tsks_tui.diagnosis.groups import Groups
 from tsks_tui.diagnosis.locks import STUCK_SECONDS, obstacle_finding, obstacles
 from tsks_tui.diagnosis.missed import missed
 from tsks_tui.diagnosis.rules import Remedy, Rules, Scene
@@ -24,6 +26,7 @@ from tsks_tui.diagnosis.verdicts import (
 from tsks_tui.display import words
 from tsks_tui.domain.records import Lock, Snapshot, Task
 from tsks_tui.domain.run_statistics import is_far_longer, usual_seconds
+from tsks_tui.domain.slots import on_servers_clock
 
 _RECENT = timedelta(seconds=10)
 # The scheduler waits out a smaller step of the clock, and its timer is at most 30 s away.
@@ -81,6 +84,7 @@ def _statuses(scene: Scene) -> list[Status]:
     held = {lock.task_id: lock for lock in obstacles(snapshot)}
     reached = _backlog_position(snapshot) if rivals else None
     displaced = {task.id: _in_run(task, snapshot, blocking) for task in snapshot.displaced}
+    groups, by_id = Groups(snapshot), cache(lambda: {task.id: task for task in snapshot.tasks})
 
     def of_waiting(task: Task, due: datetime) -> Status:
         status = waiting(task, due, scene, rivals)
@@ -88,13 +92,33 @@ def _statuses(scene: Scene) -> list[Status]:
             return status
         if predecessor := displaced.get(task.id):
             return Status(task, State.QUEUED, Cause.PREDECESSOR, late=late, predecessor=predecessor)
+        if task.group_key:
+            if holder := groups.holders.get(task.group_key):
+                run = _in_run(holder, snapshot, blocking)
+                return Status(task, State.QUEUED, Cause.EXCLUDED, late=late, predecessor=run)
+            # It could not have started before its group was free.
+            due = max(due, groups.freed_at.get(task.group_key, due))
+            status = waiting(task, due, scene, rivals)
+            late = status.late or 0
         if status.state is State.OVERDUE and reached and reached <= due:
             return status._replace(state=State.QUEUED, cause=Cause.BACKLOG)
         lock = held.get(task.id) or held.get(None)
         return _held_up(status, lock) if late >= STUCK_SECONDS else status
 
     def of_other(task: Task) -> Status:
-        return _in_run(task, snapshot, blocking) if task.open_run else _at_rest(task)
+        if task.open_run:
+            return _in_run(task, snapshot, blocking)
+        status = _at_rest(task)
+        if status.cause is not Cause.PAST_END or not task.definition.follows:
+            return status
+        end = on_servers_clock(task.definition, snapshot.utc_offset).end_date
+        if end and end < now:
+            return status
+        if scene.stoppage:
+            return Status(task, State.SCHEDULED, Cause.STOPPAGE, stoppage=scene.stoppage)
+        after_id = task.definition.after_id
+        leader = None if after_id is None else by_id().get(after_id)
+        return Status(task, State.SCHEDULED, Cause.AWAITS_LEADER, leader=leader)
 
     pairs = zip(snapshot.tasks, dues, strict=True)
     return [of_waiting(task, due) if due else of_other(task) for task, due in pairs]

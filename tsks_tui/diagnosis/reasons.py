@@ -36,6 +36,17 @@ _AFTER_SUSPICION = {
 
 
 def reason(status: Status, now: datetime) -> str:
+    task = status.task
+    if not task.failed_attempts or not (task.open_run or task.retry):
+        return _of_cause(status, now)
+    if task.retry and status.cause is Cause.AWAITS_RETRY:
+        failed = words.attempt(task.failed_attempts, task.definition.attempts)
+        return f"{failed}, next at {words.moment(task.retry.at, now)}"
+    present = words.attempt(task.failed_attempts + 1, task.definition.attempts)
+    return f"{_of_cause(status, now)}; {present}"
+
+
+def _of_cause(status: Status, now: datetime) -> str:
     task, cause = status.task, status.cause
     if status.session:
         doubt = "" if status.match is Match.CERTAIN else f" ({status.match} match)"
@@ -56,7 +67,14 @@ def reason(status: Status, now: datetime) -> str:
         what = "its row is probably locked" if cause is Cause.ROW_LOCKED else "its lock is held"
         return f"{what} by session {lock.holder.spid}, {words.who(lock.holder)}"
     if status.predecessor:
-        return f"waiting for the run of {status.predecessor.task.name}, which had its id"
+        group = " ".join((task.definition.exclusive_group or "").split())
+        why = f"in the group {group}" if cause is Cause.EXCLUDED else "which had its id"
+        return f"waiting for the run of {status.predecessor.task.name}, {why}"
+    if cause is Cause.AWAITS_LEADER:
+        leader = status.leader
+        state = "is halted" if leader and leader.halted else "is switched off"
+        stopped = f"; that task {state}" if leader and (leader.halted or not leader.active) else ""
+        return words.follows(task.definition, leader.name if leader else None) + stopped
     if status.readers:
         return "waiting for a reader, {} of {} busy".format(*status.readers)
     if cause is Cause.AWAITS_SLOT:

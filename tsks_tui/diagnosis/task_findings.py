@@ -22,7 +22,8 @@ _AT_REST = (State.SCHEDULED, State.FINISHED, State.INACTIVE)
 
 def is_notable(status: Status) -> bool:
     """Whether any finding could be about this task."""
-    return bool(status.task.last_failure or status.task.loss) or status.state not in _AT_REST
+    task = status.task
+    return bool(task.last_failure or task.loss or task.retry) or status.state not in _AT_REST
 
 
 def recent_failure(task: Task, now: datetime) -> Failure | None:
@@ -40,6 +41,8 @@ def task_findings(scene: Scene, rules: Rules, statuses: Sequence[Status]) -> Ite
     for status in statuses:
         if finding := _of_state(status, scene, rules):
             yield finding
+        if finding := _overrun(status, now):
+            yield finding
         task = status.task
         if status.state is not State.HALTED and (failure := recent_failure(task, now)):
             since = " It has succeeded since." if task.last_success else ""
@@ -56,6 +59,21 @@ def task_findings(scene: Scene, rules: Rules, statuses: Sequence[Status]) -> Ite
             )
 
 
+def _overrun(status: Status, now: datetime) -> Finding | None:
+    task, limit = status.task, status.task.definition.max_seconds
+    if status.state not in (State.RUNNING, State.BLOCKED) or not limit:
+        return None
+    if (elapsed := status.elapsed or 0) <= limit:
+        return None
+    cause = (
+        f"{task.name} has run {words.duration(elapsed)}, past its limit of {words.duration(limit)}."
+    )
+    return Finding(
+        Code.OVERRUN, Severity.CRITICAL, cause, "Nothing ends it by itself.",
+        task_id=task.id, step=Step.KILL, since=now - timedelta(seconds=elapsed - limit),
+    )  # fmt: skip
+
+
 def _of_state(status: Status, scene: Scene, rules: Rules) -> Finding | None:
     task, session, now = status.task, status.session, scene.snapshot.taken_at
 
@@ -65,7 +83,9 @@ def _of_state(status: Status, scene: Scene, rules: Rules) -> Finding | None:
         severity = Severity.CRITICAL if critical else Severity.WARNING
         statement = status.chain[-1].statement or "" if status.chain else ""
         cause = f"{task.name} {cause.format(reason(status, now))}"
-        since = task.next_run if status.state is State.OVERDUE else task.last_start
+        since = (
+            (task.next_run or task.caused_at) if status.state is State.OVERDUE else task.last_start
+        )
         return Finding(code, severity, cause, advice, "", task.id, statement, step, since)
 
     match status.state:
@@ -79,7 +99,9 @@ def _of_state(status: Status, scene: Scene, rules: Rules) -> Finding | None:
         case State.HALTED:
             hint = _HINTS.get(task.last_failure.number or 0) if task.last_failure else None
             return found(Code.HALTED, "is halted: {}", hint or "Mend the cause.", Step.RESTART)
-        case State.RUNNING if status.slow and not is_missing_slots(status, now):
+        case State.RUNNING if status.slow and not (
+            is_missing_slots(status, now) or _overrun(status, now)
+        ):
             cause = f"has run {words.duration(status.elapsed or 0)}, far longer than usual."
             return found(Code.SLOW, cause, "Look at its statement.", Step.KILL, False)
         # A stoppage or a lock is one finding, not one for each task that it holds up.

@@ -42,12 +42,15 @@ class Cause(Enum):
     COPIED_RUN = auto()
 
     AWAITS_SLOT = auto()
+    AWAITS_RETRY = auto()
+    AWAITS_LEADER = auto()
     STOPPAGE = auto()
     DUE = auto()
     FORCED = auto()
     NO_READER = auto()
     BACKLOG = auto()
     PREDECESSOR = auto()
+    EXCLUDED = auto()
     LATE = auto()
     ROW_LOCKED = auto()
     LOCK_HELD = auto()
@@ -83,6 +86,7 @@ class Code(StrEnum):
     PAUSED = auto()
     BLOCKED = auto()
     SLOW = auto()
+    OVERRUN = auto()
     MISSED = auto()
     ROLLING_BACK = auto()
     HALTED = auto()
@@ -155,6 +159,8 @@ class Finding(NamedTuple):
     step: Step | None = None
     # When the trouble began, where that is known.
     since: datetime | None = None
+    # Its task's, as someone wrote it.
+    description: str = ""
 
     @property
     def fix(self) -> str:
@@ -193,10 +199,12 @@ class Status(NamedTuple):
     stoppage: Stoppage | None = None
     # Busy and allowed, while it waits for one.
     readers: tuple[int, int] | None = None
-    # The run of a deleted task with its id, which it waits for.
+    # The run that it waits for: one of its exclusive group, or of a deleted task with its id.
     predecessor: "Status | None" = None
     # The state that absent evidence points to.
     suspected: State | None = None
+    # The task whose run it awaits.
+    leader: Task | None = None
 
     @property
     def spid(self) -> int | None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime, timedelta, timezone
 
-from tsks_tui.domain.fields import Change, Definition
+from tsks_tui.domain.fields import After, Change, Definition
 from tsks_tui.domain.records import Run, Session, Skip, SkipReason
 from tsks_tui.domain.run_statistics import Summary
 
@@ -18,6 +18,7 @@ _UNITS = {
 
 _SKIP_REASONS = {
     SkipReason.RUN: "during its own run",
+    SkipReason.RETRY: "while it waited to retry",
     SkipReason.HALT: "while halted",
     SkipReason.PAUSE: "during a pause",
     SkipReason.DOWNTIME: "during downtime",
@@ -26,6 +27,7 @@ _SKIP_REASONS = {
     SkipReason.EDIT: "due when it was rescheduled",
     SkipReason.DELETE: "due when it was deleted",
 }
+_ENDS = {After.SUCCEEDED: "succeeds", After.FAILED: "fails", After.ANY: "ends"}
 
 
 def duration(seconds: float) -> str:
@@ -107,14 +109,48 @@ def _schedule(task: Definition, say: Callable[[int, str, str], str], invalid: st
 
 
 def short_schedule(task: Definition) -> str:
+    if task.cron is not None:
+        return "cron"
+    if task.interval is None and task.follows:
+        return "fail" if task.after_id is None else "after"
     return _schedule(task, lambda number, short, _: f"{number}{short}", "?")
 
 
-def schedule(task: Definition) -> str:
+def schedule(task: Definition, leader_name: str | None = None) -> str:
     def say(number: int, _: str, unit: str) -> str:
         return f"every {count(number, unit).removeprefix('1 ')}"
 
-    return _schedule(task, say, "no valid interval")
+    following = follows(task, leader_name)
+    if task.cron is not None:
+        from tsks_tui.domain.cron import explained
+
+        slots = explained(task.cron) or "no valid cron"
+    elif following and task.interval is None:
+        return following
+    else:
+        slots = _schedule(task, say, "no valid interval")
+    if task.time_zone:
+        slots += f" ({' '.join(task.time_zone.split())})"
+    return f"{slots}, and {following}" if following else slots
+
+
+def follows(task: Definition, leader_name: str | None = None) -> str:
+    """Empty for a task that follows no other."""
+    if (outcome := task.follows) is None:
+        return ""
+    if task.after_id is None:
+        return "when any other task starts failing"
+    return f"after {leader_name or f'task {task.after_id}'} {_ENDS[outcome]}"
+
+
+def attempt(number: int, attempts: int) -> str:
+    # Its retries may have been lowered since this attempt began.
+    return f"attempt {number:,} of {max(number, attempts):,}"
+
+
+def indented(name: str, depth: int) -> str:
+    """A follower's name, under its leader's. A long chain stops moving right."""
+    return f"{'-' * min(depth, 5)}> {name}" if depth else name
 
 
 def change_summary(changes: Sequence[Change]) -> str:
@@ -143,9 +179,15 @@ def note(entry: Run | Skip) -> str:
     if isinstance(entry, Skip):
         last = moment(entry.end + entry.start_shift, entry.local_start)
         until = f", to {last}" if entry.slots > 1 else ""
-        return f"{count(entry.slots, 'slot')} {_SKIP_REASONS[entry.reason]}{until}"
-    forced = f"Forced by {entry.forced_by}. " if entry.forced_by else ""
-    return f"{forced}{entry.error or ''}".strip()
+        skipped = count(entry.slots, "follow-up" if entry.follows else "slot")
+        return f"{skipped} {_SKIP_REASONS[entry.reason]}{until}"
+    said = [f"Forced by {entry.forced_by}."] if entry.forced_by else []
+    if entry.cause_run_id is not None:
+        whose = "" if entry.cause_task_name is None else f" of {entry.cause_task_name}"
+        said.append(f"After run {entry.cause_run_id}{whose}.")
+    if entry.attempt > 1 or (entry.attempts > 1 and entry.outcome.is_failure):
+        said.append(f"{attempt(entry.attempt, entry.attempts).capitalize()}.")
+    return " ".join((*said, entry.error or "")).strip()
 
 
 def who(session: Session) -> str:

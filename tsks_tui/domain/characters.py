@@ -10,3 +10,8 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 def has_lone_surrogate(text: str) -> bool:
     return bool(_SURROGATE.search(text))
+
+
+def folded(text: str | None) -> str:
+    """The same for texts that differ only in letter case or spacing."""
+    return " ".join((text or "").upper().split())

@@ -49,6 +49,15 @@ class Timer(StrEnum):
     HIDDEN = "hidden"
 
 
+class RunCause(StrEnum):
+    """Why a run began."""
+
+    SLOT = "slot"
+    PERSON = "person"
+    RETRY = "retry"
+    RUN = "run"
+
+
 class Run(NamedTuple):
     id: int
     task_id: int
@@ -65,6 +74,15 @@ class Run(NamedTuple):
     end_shift: timedelta = timedelta()
     # Here and in other records: the name of its task, if that has been deleted.
     former_name: str | None = None
+    # A poll leaves these out; only the history has them.
+    cause: RunCause | None = None
+    # The run of another task that it follows.
+    cause_run_id: int | None = None
+    cause_task_name: str | None = None
+    attempt: int = 1
+    attempts: int = 1
+    # Only in a poll: the exclusive group in which an open run began.
+    group_key: str | None = None
 
     @property
     def seconds(self) -> float | None:
@@ -77,6 +95,7 @@ class Run(NamedTuple):
 
 class SkipReason(StrEnum):
     RUN = "run"
+    RETRY = "retry"
     HALT = "halt"
     PAUSE = "pause"
     DOWNTIME = "downtime"
@@ -99,10 +118,20 @@ class Skip(NamedTuple):
     after_run_id: int
     start_shift: timedelta = timedelta()
     former_name: str | None = None
+    # Set if these were no slots, but ends of runs that the task should have followed.
+    follows: bool = False
 
     @property
     def local_start(self) -> datetime:
         return self.start + self.start_shift
+
+
+class Retry(NamedTuple):
+    """The wait between two attempts."""
+
+    at: datetime
+    # The task's next slot, which cannot run before the attempts are over.
+    slot: datetime | None = None
 
 
 class Loss(NamedTuple):
@@ -134,6 +163,7 @@ class Task(NamedTuple):
     active: bool
     force_start: bool = False
     halted: bool = False
+    # Its next slot or, between two attempts, the retry.
     next_run: datetime | None = None
     # Whether `next_run` is a time on the wall clock, as opposed to an instant.
     follows_wall_clock: bool = False
@@ -160,6 +190,13 @@ class Task(NamedTuple):
     timer: Timer | None = None
     # The first of the polls that have all shown this row, once there have been two.
     unchanged_since: datetime | None = None
+    # While it is being retried: the attempts that have failed, and the wait for the next.
+    failed_attempts: int = 0
+    retry: Retry | None = None
+    # When the oldest run that it has yet to follow ended.
+    caused_at: datetime | None = None
+    # The same for all tasks of an exclusive group.
+    group_key: str | None = None
 
     @property
     def name(self) -> str:

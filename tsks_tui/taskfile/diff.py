@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from typing import Any
 
 from tsks_tui.display import words
+from tsks_tui.domain.characters import folded
 from tsks_tui.domain.errors import TsksError
 from tsks_tui.domain.fields import Change, Definition, Preview
 from tsks_tui.sources.protocol import Source
@@ -33,6 +35,12 @@ def plan_changes(
         if new != old:
             changes.append(Change(new.id, old, new))
     if prune:
+        for task in wanted:
+            if task.after_id in old_by_id:
+                raise TsksError(
+                    f"--prune would delete task {task.after_id}, which is the after_id of "
+                    f"task {task.id}, so nothing was changed."
+                )
         changes += [Change(old.id, old, None) for old in old_by_id.values()]
     return changes
 
@@ -44,6 +52,10 @@ def _keeping_equivalents(old: Definition, new: Definition) -> Definition:
         new = new._replace(done=old.done)
     if (old.interval_type or "").upper() == new.interval_type:
         new = new._replace(interval_type=old.interval_type)
+    for key in ("cron", "time_zone", "after_outcome"):
+        was: Any = getattr(old, key)
+        if was is not None and folded(was) == folded(getattr(new, key)):
+            new = new._replace(**{key: was})
     if old.parameters and new.parameters and old.parameters != new.parameters:
         with suppress(ValueError):
             if stored_nodes(old.parameters) == stored_nodes(new.parameters):
@@ -59,16 +71,15 @@ def diff_lines(
     changes: Sequence[Change], previews: Mapping[int, Preview]
 ) -> Iterator[tuple[str, str]]:
     """Each line with its kind: "head", "+", "-" or " "."""
+    names: dict[int | None, str] = {c.task_id: c.new.name for c in changes if c.new}
     for task_id, old, new in changes:
         verb = "Add" if old is None else "Delete" if new is None else "Change"
         yield "head", f"{verb} task {task_id}, {next(t.name for t in (new, old) if t)}"
         before, after = (task_text(task).split("\n")[:-1] if task else [] for task in (old, new))
         yield from ((sign, f"{sign} {line}") for sign, line in changed_lines(before, after))
         if new:
-            yield (
-                " ",
-                f"  {words.schedule(new)}; next runs: {_next_runs(new, previews.get(task_id))}",
-            )
+            schedule = words.schedule(new, names.get(new.after_id))
+            yield " ", f"  {schedule}; next runs: {_next_runs(new, previews.get(task_id))}"
 
 
 def _next_runs(task: Definition, preview: Preview | None) -> str:
@@ -76,12 +87,17 @@ def _next_runs(task: Definition, preview: Preview | None) -> str:
         return "as the original script decides"
     slots = () if task.done or preview.halted else preview.slots
     runs = ["now" if slot <= preview.at else words.stamp(slot) for slot in slots]
+    if preview.retry_at and not preview.forced:
+        runs.insert(0, f"a retry at {words.stamp(max(preview.retry_at, preview.at))}")
     if preview.forced and runs[:1] != ["now"]:
         runs.insert(0, "now, as it is forced")
     if runs:
-        return ", ".join(runs) + ("; none while its run goes on" if preview.running else "")
+        clock = ", on the server's clock" if task.time_zone and slots else ""
+        return ", ".join(runs) + clock + ("; none while its run goes on" if preview.running else "")
     if not task.active:
         return "none, it is inactive"
     if preview.halted:
         return "none, it stays halted until it is restarted"
+    if task.follows:
+        return "none by the clock"
     return "none" if task.repeatable else "none, its one run is done"

@@ -3,15 +3,19 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
 from functools import partial
 from reprlib import repr as brief
 from typing import Any, BinaryIO
 
 from tsks_tui.display.words import count, stamp
+from tsks_tui.domain.chains import link_faults
+from tsks_tui.domain.characters import folded
+from tsks_tui.domain.cron import cron_fault
 from tsks_tui.domain.errors import TsksError
-from tsks_tui.domain.fields import FIELDS, REQUIRED, Definition, Holds
+from tsks_tui.domain.fields import FIELDS, REQUIRED, After, Definition, Field, Holds
 from tsks_tui.domain.slots import MAX_INTERVAL
+from tsks_tui.domain.zones import likely_zone, zone_name
 from tsks_tui.local.toml_files import ESCAPE_MARK, read_toml, unknown_key
 from tsks_tui.taskfile import FORMAT
 from tsks_tui.taskfile.dates import parse_date
@@ -58,10 +62,21 @@ def _text(value: object) -> str:
     raise ValueError(f"{brief(value)} is not text; put it in quotes")
 
 
-def _name(value: object) -> str:
-    if len((name := _text(value)).encode("utf-16-le", "surrogatepass")) > 2 * _NAME_LENGTH:
-        raise ValueError(f"is longer than {_NAME_LENGTH} characters")
+def _name(value: object, length: int = _NAME_LENGTH) -> str:
+    if len((name := _text(value)).encode("utf-16-le", "surrogatepass")) > 2 * length:
+        raise ValueError(f"is longer than {length:,} characters")
     return name
+
+
+def _cron(value: object) -> str:
+    if fault := cron_fault(text := _text(value)):
+        raise ValueError(fault)
+    return text
+
+
+def _zone(value: object) -> str:
+    """One that is not known here is left to _unknown_zone, since the server may know it."""
+    return zone_name(text := _text(value)) or text
 
 
 def _xml(value: object) -> str:
@@ -98,9 +113,27 @@ _READ_AS: dict[Holds, Callable[[object], Any]] = {
     Holds.XML: _xml,
     Holds.DATE: _date,
     Holds.LAST_DATE: partial(_date, default_time=time(23, 59, 59)),
+    Holds.CRON: _cron,
+    Holds.ZONE: _zone,
+    Holds.CHOICE: lambda value: _text(value).strip().lower(),
+    Holds.TEXT: _text,
 }
-_READERS = {field.name: _READ_AS[field.holds] for field in FIELDS}
-_TEXTS = [field.name for field in FIELDS if field.holds is Holds.NAME or field.holds.is_long]
+
+
+def _read(field: Field, typed: object) -> Any:
+    if field.limits and field.holds is not Holds.INTEGER:
+        _name(typed, field.limits[1])
+    value = _READ_AS[field.holds](typed)
+    if field.choices and value not in field.choices:
+        raise ValueError(f"{brief(typed)} is not one of {', '.join(field.choices)}")
+    if field.limits and isinstance(value, int) and not field.limits[0] <= value <= field.limits[1]:
+        raise ValueError("must be from {:,} to {:,}".format(*field.limits))
+    return value
+
+
+_READERS = {field.name: partial(_read, field) for field in FIELDS}
+_TEXTS = [f.name for f in FIELDS if f.holds in (Holds.NAME, Holds.TEXT) or f.holds.is_long]
+_OTHER_CAUSES = ("cron", "after_id", "after_outcome")
 
 
 def _read_fields(table: dict[str, Any], values: dict[str, Any]) -> Iterator[str]:
@@ -118,7 +151,19 @@ def _read_fields(table: dict[str, Any], values: dict[str, Any]) -> Iterator[str]
                 yield f"{field}: {error}"
 
     repeats = values.get("repeatable", "repeatable" not in given)
-    needed = (*REQUIRED, *(("interval", "interval_type") if repeats else ()))
+    other_causes = [field for field in _OTHER_CAUSES if field in given]
+    if not repeats:
+        yield from (f"{field}: needs a task that is repeatable" for field in other_causes)
+    elif "cron" in given and "interval" in given:
+        yield "cron: takes the place of an interval; leave out one of the two"
+    elif other_causes and "interval" not in given:
+        # A form always has a unit.
+        values.pop("interval_type", None)
+    if "after_id" not in given and values.get("after_outcome", After.FAILED) != After.FAILED:
+        yield "after_id: is missing; only after_outcome = failed can do without it"
+
+    has_interval = repeats and "cron" not in given and ("interval" in given or not other_causes)
+    needed = (*REQUIRED, *(("interval", "interval_type") if has_interval else ()))
     yield from (f"{field}: is missing" for field in needed if field not in given)
     interval = values.get("interval", 1)
     if repeats and interval < 1:
@@ -152,6 +197,15 @@ def _slips(
         yield 'interval_type: "m" is ambiguous; write "minutes" or "months"'
 
 
+def _unknown_zone(values: dict[str, Any], old: Definition | None) -> Iterator[str]:
+    text = values.get("time_zone")
+    if text is None or zone_name(text) or (text and old and folded(old.time_zone) == folded(text)):
+        return
+    likely = likely_zone(text)
+    hint = f"write {likely}" if likely else "sys.time_zone_info lists them"
+    yield f"time_zone: {brief(text)} is not the Windows name of a zone; {hint}"
+
+
 def _early_end(
     table: dict[str, Any], values: dict[str, Any], old: Definition | None, now: datetime
 ) -> Iterator[str]:
@@ -162,7 +216,8 @@ def _early_end(
     elif old and old.start_date:
         if end < old.start_date:
             yield f"end_date: is before the task's start_date, {stamp(old.start_date)}"
-    elif end < now:
+    # No zone is further than this behind the server.
+    elif end < now - timedelta(hours=26 if "time_zone" in values else 0):
         yield "end_date: is past, and with no start_date the task starts now; give a later one"
 
 
@@ -172,12 +227,21 @@ def _definition(values: dict[str, Any], old: Definition | None) -> Definition:
 
 
 def read_task(
-    table: dict[str, Any], old: Definition | None, now: datetime
-) -> Definition | dict[str, str]:
-    """One task as a form holds it, or each faulty field's first fault."""
+    table: dict[str, Any], old: Definition | None, now: datetime,
+    stored: Sequence[Definition] | None = None,
+) -> Definition | dict[str, str]:  # fmt: skip
+    """One task as a form holds it, or each faulty field's first fault.
+
+    Given all the `stored` tasks, it also checks after_id against them.
+    """
     values: dict[str, Any] = {}
     found = list(_read_fields(table, values))
     found += [*_early_end(table, values, old, now), *_slips(table, values, {}, old)]
+    found += _unknown_zone(values, old)
+    if stored is not None and values.keys() >= {"id", "after_id"}:
+        linked = Definition(values["id"], "", "", after_id=values["after_id"])
+        if fault := link_faults((*stored, linked)).get(linked.id):
+            found.append(f"after_id: {fault}")
     faults = dict(fault.partition(": ")[::2] for fault in reversed(found))
     return faults or _definition(values, old)
 
@@ -205,18 +269,27 @@ def read_tasks(
             faults.append("each task starts with a line [[task]], in double brackets")
 
     ids: Counter[int] = Counter()
+    linked: dict[int, tuple[str, Definition]] = {}
     for position, table in enumerate(tables, 1):
         values: dict[str, Any] = {}
         found = list(_read_fields(table, values))
         old = old_by_id.get(values["id"]) if "id" in values else None
         found += [*_early_end(table, values, old, now), *_slips(table, values, marked, old)]
+        found += _unknown_zone(values, old)
         which = f"task {values['id']}" if "id" in values else f"task number {position} in the file"
         which += f" ({values['name']})" if "name" in values else ""
         faults += [f"{which}: {fault}" for fault in found]
         ids.update([values["id"]] if "id" in values else [])
+        if "id" in values:
+            linked[values["id"]] = (
+                which,
+                Definition(values["id"], "", "", after_id=values.get("after_id")),
+            )
         if not found:
             tasks.append(_definition(values, old))
     faults += [f"task {task_id}: id: is used {n} times" for task_id, n in ids.items() if n > 1]
+    broken = link_faults((*stored, *(task for _, task in linked.values())))
+    faults += [f"{linked[i][0]}: after_id: {fault}" for i, fault in broken.items() if i in linked]
     if faults:
         raise TaskFileError(name, faults)
     return tasks

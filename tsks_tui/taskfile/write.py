@@ -12,7 +12,7 @@ from tsks_tui.domain.fields import FIELDS, Definition
 from tsks_tui.taskfile import FORMAT
 
 _HEAD = f"""\
-# Tasks for `tsks apply`. Dates are on the server's clock.
+# Tasks for `tsks apply`. Dates are on the server's clock, or in the task's time_zone.
 # interval_type: S seconds, N minutes, H hours, D days, W weeks, M months.
 format = {FORMAT}
 """

@@ -1,4 +1,5 @@
-SELECT DB_NAME() AS name, OBJECT_ID(N'tsks.tsksx_task_scheduler') AS task_table;
+SELECT DB_NAME() AS name, OBJECT_ID(N'tsks.tsksx_task_scheduler') AS task_table,
+    COL_LENGTH(N'tsks.tsksx_task_scheduler', N'tsksx_cron') AS cron_column;
 
 -- An original installation's log has three known columns. Its key and date are found here.
 SELECT c.name, TYPE_NAME(c.system_type_id) AS type, c.is_identity,

@@ -25,3 +25,43 @@ BEGIN
     ALTER TABLE tsks.tskst_task_state ADD tskst_skip_id bigint NULL;
     ALTER TABLE tsks.tskst_task_state ADD tskst_failures_in_row int NULL;
 END;
+GO
+-- The columns of calendars, chains and retries. A task that uses none leaves them all NULL.
+IF OBJECT_ID(N'tsks.tskcf_settings') IS NOT NULL AND COL_LENGTH(N'tsks.tsksx_task_scheduler', N'tsksx_cron') IS NULL
+BEGIN
+    ALTER TABLE tsks.tsksx_task_scheduler ADD tsksx_cron nvarchar(200) NULL;
+    ALTER TABLE tsks.tsksx_task_scheduler ADD tsksx_time_zone nvarchar(128) NULL;
+    ALTER TABLE tsks.tsksx_task_scheduler ADD tsksx_after_id int NULL;
+    ALTER TABLE tsks.tsksx_task_scheduler ADD tsksx_after_outcome varchar(20) NULL;
+    ALTER TABLE tsks.tsksx_task_scheduler ADD tsksx_retries int NULL;
+    ALTER TABLE tsks.tsksx_task_scheduler ADD tsksx_retry_seconds int NULL;
+    ALTER TABLE tsks.tsksx_task_scheduler ADD tsksx_exclusive_group nvarchar(200) NULL;
+    ALTER TABLE tsks.tsksx_task_scheduler ADD tsksx_max_seconds int NULL;
+    ALTER TABLE tsks.tsksx_task_scheduler ADD tsksx_description nvarchar(1000) NULL;
+    ALTER TABLE tsks.tskrn_task_run ADD tskrn_cause varchar(6) NULL;
+    ALTER TABLE tsks.tskrn_task_run ADD tskrn_cause_run_id bigint NULL;
+    ALTER TABLE tsks.tskrn_task_run ADD tskrn_attempt int NULL;
+    ALTER TABLE tsks.tskrn_task_run ADD tskrn_attempts int NULL;
+    ALTER TABLE tsks.tskrn_task_run ADD tskrn_is_last bit NULL;
+    ALTER TABLE tsks.tskrn_task_run ADD tskrn_group nvarchar(200) NULL;
+    ALTER TABLE tsks.tsksk_skipped_slots ADD tsksk_follows bit NULL;
+    ALTER TABLE tsks.tskst_task_state ADD tskst_cron nvarchar(200) NULL;
+    ALTER TABLE tsks.tskst_task_state ADD tskst_time_zone nvarchar(128) NULL;
+    ALTER TABLE tsks.tskst_task_state ADD tskst_exclusive_group nvarchar(200) NULL;
+    ALTER TABLE tsks.tskst_task_state ADD tskst_calendar varchar(1720) NULL;
+    ALTER TABLE tsks.tskst_task_state ADD tskst_zone nvarchar(128) NULL;
+    ALTER TABLE tsks.tskst_task_state ADD tskst_group nvarchar(200) NULL;
+    ALTER TABLE tsks.tskst_task_state ADD tskst_after_id int NULL;
+    ALTER TABLE tsks.tskst_task_state ADD tskst_after_outcome char(1) NULL;
+    ALTER TABLE tsks.tskst_task_state ADD tskst_followed_mark bigint NULL;
+    ALTER TABLE tsks.tskst_task_state ADD tskst_caused_utc datetime2(3) NULL;
+    ALTER TABLE tsks.tskst_task_state ADD tskst_concluded_run_id bigint NULL;
+    ALTER TABLE tsks.tskst_task_state ADD tskst_failed_attempts int NULL;
+    ALTER TABLE tsks.tskst_task_state ADD tskst_retry_utc datetime2(3) NULL;
+
+    -- 2-storage makes these again, in their new form.
+    ALTER TABLE tsks.tsksx_task_scheduler DROP CONSTRAINT tsksx_interval_type_chk_must_be_one_of_SNHDWM;
+    ALTER TABLE tsks.tsksx_task_scheduler DROP CONSTRAINT tsksx_interval_must_be_positive;
+    DROP INDEX ix_tskst_due ON tsks.tskst_task_state;
+    DROP INDEX ix_tskst_clock ON tsks.tskst_task_state;
+END;

@@ -19,7 +19,16 @@ BEGIN
         -- Minutes by which the server's clock was ahead of UTC. NULL in runs from schema 1.
         tskrn_start_offset smallint NULL,
         tskrn_end_offset smallint NULL,
-        tskrn_spid int NULL
+        tskrn_spid int NULL,
+        -- Why it began: slot, person, retry or run. NULL, like the rest, in runs from schema 1.
+        tskrn_cause varchar(6) NULL,
+        -- The run of another task that it follows. A retry keeps this, and the slot.
+        tskrn_cause_run_id bigint NULL,
+        tskrn_attempt int NULL,
+        tskrn_attempts int NULL,
+        -- 1 once it is settled that no retry follows.
+        tskrn_is_last bit NULL,
+        tskrn_group nvarchar(200) NULL
     );
     CREATE INDEX ix_tskrn_task ON tsks.tskrn_task_run (tsksx_id, tskrn_id);
     CREATE INDEX ix_tskrn_end ON tsks.tskrn_task_run (tskrn_end_utc)

@@ -2,7 +2,7 @@
 -- With nothing to claim, @run_id is NULL and @wait_ms says when to look again.
 CREATE PROCEDURE tsks.sp_ClaimNextTask
     @task_id int OUTPUT, @run_id bigint OUTPUT, @wait_ms int OUTPUT,
-    @sql nvarchar(max) OUTPUT, @parameters xml OUTPUT, @log_work bit OUTPUT
+    @sql nvarchar(max) OUTPUT, @parameters xml OUTPUT, @log_work bit OUTPUT, @cause_run_id bigint = NULL OUTPUT
 AS
 BEGIN
     SET NOCOUNT ON;
@@ -16,6 +16,7 @@ BEGIN
         SELECT TOP (1) @task_id = tsksx_id, @due_utc = tskst_due_utc
         FROM tsks.tskst_task_state WITH (NOLOCK)
         WHERE tskst_due_utc >= @due_utc AND (tskst_due_utc > @due_utc OR tsksx_id > @task_id)
+          AND CASE WHEN tskst_group IS NULL THEN 0 ELSE tsks.fn_IsGroupBusy(tskst_group) END = 0
         ORDER BY tskst_due_utc, tsksx_id;
         IF @@ROWCOUNT = 0 RETURN;
 
@@ -31,7 +32,7 @@ BEGIN
         EXEC tsks.sp_TakeTaskLock @task_id, @taken OUTPUT;
         IF @taken = 1
         BEGIN
-            EXEC tsks.sp_ClaimTask @task_id, @run_id OUTPUT, @sql OUTPUT, @parameters OUTPUT, @log_work OUTPUT;
+            EXEC tsks.sp_ClaimTask @task_id, @run_id OUTPUT, @sql OUTPUT, @parameters OUTPUT, @log_work OUTPUT, @cause_run_id OUTPUT;
             IF @run_id IS NOT NULL RETURN;
             EXEC tsks.sp_ReleaseTaskLock @task_id;
         END;

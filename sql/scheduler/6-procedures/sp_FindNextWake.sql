@@ -8,8 +8,11 @@ BEGIN
         SET @seconds = 5;
     IF tsks.fn_IsPaused() = 1 RETURN;
 
-    DECLARE @due_utc datetime2(3) = (SELECT MIN(tskst_due_utc) FROM tsks.tskst_task_state WITH (NOLOCK)
-                                     WHERE tskst_due_utc IS NOT NULL);
+    -- A task that waits for its group is claimed by the reader that frees it.
+    DECLARE @due_utc datetime2(3) = (
+        SELECT TOP (1) tskst_due_utc FROM tsks.tskst_task_state WITH (NOLOCK)
+        WHERE tskst_due_utc IS NOT NULL AND CASE WHEN tskst_group IS NULL THEN 0 ELSE tsks.fn_IsGroupBusy(tskst_group) END = 0
+        ORDER BY tskst_due_utc);
     IF @due_utc <= @utc
         SET @seconds = 1;
     ELSE IF @due_utc < DATEADD(second, @seconds, @utc)

@@ -7,16 +7,18 @@ BEGIN
     EXEC tsks.sp_ReadClock @utc OUTPUT, @offset OUTPUT;
 
     BEGIN TRANSACTION;
+    EXEC tsks.sp_TakeTurn;
     INSERT INTO tsks.tskrn_task_run (tsksx_id, tskrn_start_utc, tskrn_end_utc, tskrn_start_offset, tskrn_end_offset,
-        tskrn_outcome, tskrn_error_number, tskrn_error_message, tskrn_forced_by)
-    SELECT tsksx_id, @utc, @utc, @offset, @offset, 'failed', @error_number, @error_message, tskst_forced_by
+        tskrn_outcome, tskrn_error_number, tskrn_error_message, tskrn_forced_by, tskrn_is_last)
+    SELECT tsksx_id, @utc, @utc, @offset, @offset, 'failed', @error_number, @error_message, tskst_forced_by, 1
     FROM tsks.tskst_task_state WHERE tsksx_id = @task_id;
     SET @run_id = SCOPE_IDENTITY();
+    EXEC tsks.sp_CountFailure @task_id, @run_id, @utc;
 
     UPDATE tsks.tskst_task_state
     SET tskst_halted = 1, tskst_due_utc = NULL, tskst_forced_utc = NULL, tskst_forced_by = NULL,
-        tskst_open_run_id = NULL, tskst_last_run_id = @run_id, tskst_failed_run_id = @run_id,
-        tskst_failures_in_row = COALESCE(tskst_failures_in_row, 0) + 1
+        tskst_open_run_id = NULL, tskst_last_run_id = @run_id, tskst_concluded_run_id = @run_id,
+        tskst_failed_attempts = NULL, tskst_retry_utc = NULL, tskst_caused_utc = NULL
     WHERE tsksx_id = @task_id;
 
     INSERT INTO tsks.tsklg_task_scheduler_log (tsksx_id, tsklg_error, tsklg_message)

@@ -6,6 +6,7 @@ BEGIN
     DECLARE @utc datetime2(3), @offset int;
     EXEC tsks.sp_ReadClock @utc OUTPUT, @offset OUTPUT;
     EXEC tsks.sp_SkipSlots @task_id, @utc, @offset, 'delete';
+    EXEC tsks.sp_FollowRuns @task_id, @utc, @offset, 'delete';
 
     INSERT INTO tsks.tskft_former_task (tsksx_id, tskft_name, tskft_last_slot_utc, tskft_run_through_id,
         tskft_skip_through_id, tskft_log_through_id, tskft_log_through_date)

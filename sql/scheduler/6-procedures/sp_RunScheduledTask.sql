@@ -2,7 +2,7 @@
 CREATE PROCEDURE tsks.sp_RunScheduledTask
 AS
 BEGIN
-    DECLARE @task_id int, @run_id bigint, @sql nvarchar(max), @parameters xml, @log_work bit,
+    DECLARE @task_id int, @run_id bigint, @sql nvarchar(max), @parameters xml, @log_work bit, @cause_run_id bigint,
         @outcome varchar(11), @error_number int, @error_message nvarchar(2400),
         @reader uniqueidentifier = NEWID(), @stands_by bit = 0, @is_clean bit, @has_failed bit = 0, @wait_ms int = 500,
         @started_at datetime2(3) = SYSUTCDATETIME(), @worked_at datetime2(3), @recovered_at datetime2(3), @received_at datetime2(3);
@@ -39,7 +39,7 @@ BEGIN
             END;
 
             EXEC tsks.sp_ClaimNextTask @task_id OUTPUT, @run_id OUTPUT, @wait_ms OUTPUT,
-                @sql OUTPUT, @parameters OUTPUT, @log_work OUTPUT;
+                @sql OUTPUT, @parameters OUTPUT, @log_work OUTPUT, @cause_run_id OUTPUT;
             IF @run_id IS NULL
             BEGIN
                 -- A failure may have left behind what no cleaning finds, and now nobody waits.
@@ -54,11 +54,12 @@ BEGIN
             END;
 
             IF @stands_by = 1 EXEC tsks.sp_StandBy @reader, 0, @stands_by OUTPUT;
-            EXEC tsks.sp_ExecuteTask @task_id, @sql, @parameters, @log_work, @error_number OUTPUT, @error_message OUTPUT;
+            EXEC tsks.sp_ExecuteTask @task_id, @sql, @parameters, @log_work, @error_number OUTPUT, @error_message OUTPUT, @cause_run_id;
             SET @outcome = CASE WHEN @error_number IS NULL THEN 'succeeded' ELSE 'failed' END;
             EXEC tsks.sp_CloseRun @run_id, @outcome, @log_work, @error_number, @error_message;
             EXEC tsks.sp_ReleaseTaskLock @task_id;
             EXEC tsks.sp_SettleTask @task_id;
+            EXEC tsks.sp_SettleFollowers @task_id;
 
             EXEC tsks.sp_CleanSession @sql, @outcome, @is_clean OUTPUT;
             IF @is_clean = 0 BREAK;

@@ -9,16 +9,18 @@ BEGIN
         @clock_offset int, @halted bit, @slot datetime2(0), @last_slot datetime2(0), @skip_id bigint,
         @run_id bigint, @run_from datetime2(3), @run_to datetime2(3), @paused_from datetime2(3), @paused_to datetime2(3),
         @down_from datetime2(3), @down_to datetime2(3), @slot_utc datetime2(0), @until datetime2(3),
-        @reason varchar(8), @first bigint, @last bigint;
+        @reason varchar(8), @slots bigint, @calendar varchar(1720), @wall_offset int, @before datetime2(0);
 
     SELECT @repeatable = s.tskst_repeatable, @unit = s.tskst_unit, @interval = s.tskst_interval,
         @start = s.tskst_start_date, @end = s.tskst_end_date, @slot = s.tskst_next_slot, @halted = s.tskst_halted,
-        @clock_offset = CASE WHEN s.tskst_wall_clock = 1 THEN @offset ELSE s.tskst_clock_offset END,
+        @calendar = s.tskst_calendar, @clock_offset = CASE WHEN s.tskst_wall_clock = 0 THEN s.tskst_clock_offset END,
+        @wall_offset = CASE WHEN s.tskst_zone IS NULL THEN @offset ELSE tsks.fn_WallOffset(s.tskst_zone, @through_utc, @offset) END,
         @skip_id = s.tskst_skip_id, @run_id = r.tskrn_id, @run_from = r.tskrn_start_utc,
         @run_to = COALESCE(r.tskrn_end_utc, @through_utc)
     FROM tsks.tskst_task_state AS s
     LEFT JOIN tsks.tskrn_task_run AS r WITH (NOLOCK) ON r.tskrn_id = COALESCE(s.tskst_open_run_id, s.tskst_last_run_id)
     WHERE s.tsksx_id = @task_id;
+    SET @clock_offset = COALESCE(@clock_offset, @wall_offset);
     IF @slot IS NULL OR @slot > DATEADD(minute, @clock_offset, @through_utc) RETURN;
 
     SELECT @paused_from = tskcf_paused_utc, @paused_to = CASE WHEN tskcf_paused = 1 THEN @through_utc ELSE tskcf_resumed_utc END
@@ -40,33 +42,36 @@ BEGIN
         SELECT @until = DATEADD(minute, @clock_offset, MIN(edge))
         FROM (VALUES (@through_utc), (@run_from), (@run_to), (@paused_from), (@paused_to), (@down_from), (@down_to)) AS edges (edge)
         WHERE edge >= @slot_utc;
-        IF @end < DATEADD(minute, @offset - @clock_offset, @until) SET @until = DATEADD(minute, @clock_offset - @offset, @end);
+        IF @end < DATEADD(minute, @wall_offset - @clock_offset, @until) SET @until = DATEADD(minute, @clock_offset - @wall_offset, @end);
 
         IF @repeatable = 0 OR @until < @slot
-            SELECT @first = 0, @last = 0, @last_slot = @slot;
+            SELECT @slots = 1, @last_slot = @slot, @before = NULL;
         ELSE
         BEGIN
-            SET @first = tsks.fn_SlotNumber(@unit, @interval, @start, @slot);
-            SET @last = tsks.fn_SlotNumber(@unit, @interval, @start, @until);
-            SET @last_slot = tsks.fn_Slot(@unit, @interval, @start, @last);
+            SET @last_slot = tsks.fn_LastSlot(@unit, @interval, @start, @calendar, @until);
+            SET @before = CASE WHEN @slot > @start THEN tsks.fn_LastSlot(@unit, @interval, @start, @calendar, DATEADD(second, -1, @slot)) END;
+            IF @calendar IS NULL
+                SET @slots = tsks.fn_SlotNumber(@unit, @interval, @start, @until) - tsks.fn_SlotNumber(@unit, @interval, @start, @slot) + 1;
+            ELSE
+                SET @slots = tsks.fn_CronCount(@calendar, @slot, @last_slot);
         END;
 
         -- A range that goes straight on from the task's latest joins it.
         UPDATE tsks.tsksk_skipped_slots
-        SET tsksk_last_utc = DATEADD(minute, -@clock_offset, @last_slot), tsksk_slots = tsksk_slots + @last - @first + 1
+        SET tsksk_last_utc = DATEADD(minute, -@clock_offset, @last_slot), tsksk_slots = tsksk_slots + @slots
         WHERE tsksk_id = @skip_id AND tsksk_reason = @reason AND tsksk_after_run_id >= COALESCE(@run_id, 0)
-          AND tsksk_last_utc = DATEADD(minute, -@clock_offset, tsks.fn_Slot(@unit, @interval, @start, NULLIF(@first, 0) - 1));
+          AND tsksk_last_utc = DATEADD(minute, -@clock_offset, @before) AND tsksk_follows IS NULL;
         IF @@ROWCOUNT = 0
         BEGIN
             INSERT INTO tsks.tsksk_skipped_slots
                 (tsksx_id, tsksk_first_utc, tsksk_last_utc, tsksk_offset, tsksk_slots, tsksk_reason, tsksk_after_run_id)
-            SELECT @task_id, @slot_utc, DATEADD(minute, -@clock_offset, @last_slot), @offset, @last - @first + 1,
+            SELECT @task_id, @slot_utc, DATEADD(minute, -@clock_offset, @last_slot), @offset, @slots,
                 @reason, COALESCE(MAX(tskrn_id), 0)
             FROM tsks.tskrn_task_run WITH (NOLOCK);
             SET @skip_id = SCOPE_IDENTITY();
         END;
 
-        SET @slot = tsks.fn_PlanSlot(@repeatable, @unit, @interval, @start, @end, @last_slot, @last_slot, @offset - @clock_offset);
+        SET @slot = tsks.fn_PlanSlot(@repeatable, @unit, @interval, @start, @end, @last_slot, @last_slot, @wall_offset - @clock_offset, @calendar);
     END;
 
     UPDATE tsks.tskst_task_state

@@ -25,11 +25,11 @@ BEGIN
     -- A halted task had no slot to count from, and a wrong clock may have left one too far ahead.
     UPDATE s
     SET tskst_next_slot = planned.slot,
-        tskst_due_utc = tsks.fn_DueUtc(s.tskst_open_run_id, s.tskst_halted, s.tskst_forced_utc, planned.slot, s.tskst_clock_offset)
+        tskst_due_utc = tsks.fn_DueUtc(s.tskst_open_run_id, s.tskst_halted, s.tskst_forced_utc, planned.slot, s.tskst_clock_offset, NULL, NULL, NULL)
     FROM tsks.tskst_task_state AS s
     CROSS APPLY (
         SELECT tsks.fn_PlanSlot(s.tskst_repeatable, s.tskst_unit, s.tskst_interval, s.tskst_start_date, s.tskst_end_date,
-            s.tskst_last_slot, DATEADD(minute, s.tskst_clock_offset, @utc), @offset - s.tskst_clock_offset) AS slot) AS planned
+            s.tskst_last_slot, DATEADD(minute, s.tskst_clock_offset, @utc), @offset - s.tskst_clock_offset, NULL) AS slot) AS planned
     WHERE s.tskst_active = 1 AND (s.tskst_halted = 1 OR planned.slot < s.tskst_next_slot);
 
     -- Schema 1 kept no names of deleted tasks.

@@ -7,20 +7,24 @@ from datetime import datetime, timedelta
 from itertools import count, takewhile
 from typing import TypeVar
 
-from tsks_tui.domain.fields import Definition
+from tsks_tui.domain.characters import folded
+from tsks_tui.domain.fields import DEFAULT_RETRY_SECONDS, After, Definition
 from tsks_tui.domain.records import (
     Failure,
     LogEntry,
     Loss,
     Outcome,
+    Retry,
     Run,
+    RunCause,
     Sample,
     Session,
     Skip,
     SkipReason,
     Task,
 )
-from tsks_tui.domain.slots import UNIT_SECONDS, first_slot, next_slot, slots_after
+from tsks_tui.domain.slots import UNIT_SECONDS, first_slot, next_slot, on_servers_clock, slots_after
+from tsks_tui.domain.zones import to_zone, zone_rules
 from tsks_tui.sources.demo.cast import BLOCKER_STATEMENT, ROLES, Role, Trouble
 
 _READER_SPIDS = (14, 77, 40, 48, 23, 61, 35, 82)
@@ -42,17 +46,23 @@ class Job:
     killed_at: datetime | None = None
     last_slot: datetime | None = None
     recent: deque[Sample] = field(default_factory=lambda: deque(maxlen=24))
+    # The runs that it has yet to follow, each with its task's name.
+    causes: list[tuple[Run, str]] = field(default_factory=list)
 
     @property
     def next_event(self) -> datetime:
-        if self.task.open_run:
+        task = self.task
+        if task.open_run:
             return self.ends_at
-        return self.task.forced_at or self.task.next_run or _NEVER
+        if task.caused_at and not (task.retry or task.forced_at):
+            return min(task.caused_at, task.next_run or _NEVER)
+        return task.forced_at or task.next_run or _NEVER
 
 
 class Simulation:
     def __init__(self, now: datetime) -> None:
         self.now = now = now.replace(microsecond=0)
+        self.offset = now.astimezone().utcoffset() or timedelta()
         self.runs: deque[Run] = deque(maxlen=_KEPT)
         self.skips: deque[Skip] = deque(maxlen=_KEPT)
         self.log: deque[LogEntry] = deque(maxlen=_KEPT)
@@ -75,27 +85,37 @@ class Simulation:
 
     def advance(self, now: datetime) -> None:
         moving = [job for job in self.jobs.values() if job.task.open_run or not self.paused]
-        while job := min(moving, key=lambda job: job.next_event, default=None):
-            if job.next_event > now:
+        while job := min(moving, key=self._next_event, default=None):
+            if (at := self._next_event(job)) > now:
                 break
             if job.task.open_run:
                 self._finish(job, job.task.open_run)
             elif self.paused:
                 moving.remove(job)
             else:
-                self._start(job, job.next_event)
+                self._start(job, at)
         self.now = max(self.now, now)
+
+    def _next_event(self, job: Job) -> datetime:
+        at = job.next_event
+        if job.task.group_key and not job.task.open_run:
+            for other in (
+                j.task for j in self.jobs.values() if j.task.group_key == job.task.group_key
+            ):
+                freed_at = other.last_run.end if other.last_run else None
+                at = _NEVER if other.open_run else max(at, freed_at or at)
+        return at
 
     def set_paused(self, paused: bool) -> None:
         """After a pause, a task runs once for all the slots that fell due in it."""
         self.paused = paused
         for job in () if paused else self.jobs.values():
-            if not job.task.open_run and job.next_event <= self.now:
+            if not job.task.open_run and self._next_event(job) <= self.now:
                 self._skip(job.task, job.task.next_run or self.now, self.now, SkipReason.PAUSE)
-                self._start(job, self.now)
+                self._start(job, self.now, has_skipped=True)
 
     def _skip(self, task: Task, after: datetime, until: datetime, why: SkipReason) -> Loss | None:
-        slots = slots_after(task.definition, after) if task.active else iter(())
+        slots = slots_after(task.definition, after, self.offset) if task.active else iter(())
         if not (lost := list(takewhile(lambda slot: slot <= until, slots))):
             return None
         range_ = (lost[0], lost[-1], len(lost), why, self.newest_run_id)
@@ -104,18 +124,27 @@ class Simulation:
 
     def plan(self, definition: Definition) -> Task:
         """The task as it would be, once it is added or changed."""
-        start, job = definition.start_date or self.now, self.jobs.get(definition.id)
+        zone, job = zone_rules(definition.time_zone), self.jobs.get(definition.id)
+        start = definition.start_date or (
+            to_zone(self.now, zone, self.offset) if zone else self.now
+        )
         task = job.task if job else Task(definition.id, definition, False)
-        last_slot = definition.done or (job.last_slot if job else None)
-        done = start if not definition.repeatable and last_slot and last_slot >= start else None
+        began = on_servers_clock(definition._replace(start_date=start), self.offset).start_date
+        last_slot = began if definition.done == start else job and job.last_slot
+        has_run = bool(began and last_slot and last_slot >= began)
+        done = start if has_run and not definition.repeatable else None
         definition = definition._replace(start_date=start, done=done)
         halted = task.halted and task.active
-        slot = next_slot if last_slot and last_slot >= start else first_slot
+        plan = next_slot if has_run else first_slot
+        slot = plan(definition, self.now, self.offset) if definition.active and not halted else None
+        may_retry = definition.active and task.failed_attempts < definition.attempts
+        retry = Retry(task.retry.at, slot) if task.retry and may_retry else None
         forced = task.force_start and (definition.active or not task.active)
         return task._replace(
             definition=definition, active=definition.active, halted=halted,
             force_start=forced, forced_at=task.forced_at if forced else None,
-            next_run=slot(definition, self.now) if definition.active and not halted else None,
+            next_run=retry.at if retry else slot, retry=retry,
+            group_key=folded(definition.exclusive_group) or None,
         )  # fmt: skip
 
     def define(self, definition: Definition) -> None:
@@ -124,7 +153,14 @@ class Simulation:
             Role(definition.name, 1, "H", 3, definition.sql, definition.sql),
         )
         job = self.jobs.setdefault(task.id, Job(task, role))
-        job.task, job.last_slot = task, task.definition.done or job.last_slot
+        is_withdrawn = job.task.retry and not task.retry
+        job.task = task
+        if task.definition.done:
+            job.last_slot = on_servers_clock(task.definition, self.offset).start_date
+        if is_withdrawn and task.last_run:
+            self._conclude(job, task.last_run)
+        if not (task.active and definition.follows):
+            self._skip_causes(job, SkipReason.EDIT if task.active else SkipReason.OFF)
 
     def delete(self, task_id: int) -> None:
         name = self.jobs.pop(task_id).task.name
@@ -172,15 +208,41 @@ class Simulation:
         self.log.append(LogEntry(next(self._line_ids), at, job.task.id, error, message))
         return self.log[-1].id
 
-    def _start(self, job: Job, at: datetime) -> None:
-        task = job.task
-        forced_by = "demo" if task.forced_at else None
-        line_id = self._write(at, job, "Started, forced by demo." if forced_by else "Started.")
-        self.newest_run_id += 1
-        run = Run(
-            self.newest_run_id, task.id, at, slot=None if forced_by else at,
-            forced_by=forced_by, log_after_id=line_id - 1,
-        )  # fmt: skip
+    def _skip_causes(self, job: Job, why: SkipReason) -> None:
+        if ends := [run.end for run, _ in job.causes if run.end]:
+            range_ = (ends[0], ends[-1], len(ends), why, self.newest_run_id)
+            self.skips.append(Skip(next(self._skip_ids), job.task.id, *range_, follows=True))
+        job.causes, job.task = [], job.task._replace(caused_at=None)
+
+    def _new_run(self, job: Job, at: datetime, has_skipped: bool) -> Run:
+        """Takes what the task is owed at that moment."""
+        task, attempts = job.task, job.task.definition.attempts if job.task.active else 1
+        run = Run(self.newest_run_id + 1, task.id, at, attempts=attempts, cause=RunCause.SLOT)
+        if task.retry and (last := task.last_run):
+            if last.end and not has_skipped:
+                self._skip(task, last.end, at, SkipReason.RETRY)
+            run = run._replace(
+                cause=RunCause.RETRY, attempt=last.attempt + 1, slot=last.slot,
+                cause_run_id=last.cause_run_id, cause_task_name=last.cause_task_name,
+            )  # fmt: skip
+        elif task.next_run and task.next_run <= at and not task.forced_at:
+            if not has_skipped:
+                self._skip(task, task.next_run, at, SkipReason.LATE)
+            run = run._replace(slot=task.next_run)
+        if job.causes and not task.retry:
+            (cause, name), *job.causes = job.causes
+            run = run._replace(cause=RunCause.RUN, cause_run_id=cause.id, cause_task_name=name)
+            if task.definition.after_id is not None:
+                self._skip_causes(job, SkipReason.LATE)
+        return run._replace(cause=RunCause.PERSON, forced_by="demo") if task.forced_at else run
+
+    def _start(self, job: Job, at: datetime, has_skipped: bool = False) -> None:
+        task, run = job.task, self._new_run(job, at, has_skipped)
+        said = ["Started", *(["forced by demo"] if run.forced_by else [])]
+        said += [f"after run {run.cause_run_id}"] if run.cause_run_id else []
+        said += [f"attempt {run.attempt} of {run.attempts}"] if run.attempt > 1 else []
+        run = run._replace(log_after_id=self._write(at, job, ", ".join(said) + ".") - 1)
+        self.newest_run_id = run.id
         busy = {other.session.spid for other in self.jobs.values() if other.session}
         spid = next((spid for spid in _READER_SPIDS if spid not in busy), 100 + task.id)
         job.session = Session(
@@ -189,14 +251,15 @@ class Simulation:
             statement=job.role.statement,
         )  # fmt: skip
         job.last_slot = run.slot or job.last_slot
-        job.trouble = job.role.trouble if at == job.trouble_at else None
+        job.trouble = job.role.trouble if job.trouble_at and run.slot == job.trouble_at else None
         seconds = job.role.usual_seconds * self._random.lognormvariate(0, 0.25)
         lasting = job.trouble in (Trouble.BLOCKED, Trouble.SLOW, Trouble.ROLLING_BACK)
         job.ends_at = _NEVER if lasting else at + timedelta(seconds=seconds)
         job.task = task._replace(
             open_run=run, alive=True, spid=spid, last_start=at,
-            force_start=False, forced_at=None, halted=False,
-            next_run=next_slot(task.definition, at) if task.active else None,
+            force_start=False, forced_at=None, halted=False, retry=None,
+            caused_at=job.causes[0][0].end if job.causes else None,
+            next_run=next_slot(task.definition, at, self.offset) if task.active else None,
         )  # fmt: skip
         job.task = job.task._replace(definition=self.plan(task.definition).definition)
 
@@ -219,15 +282,49 @@ class Simulation:
         job.recent.appendleft(Sample(seconds, not error))
         job.session = job.trouble = job.killed_at = None
         loss = self._skip(task, run.start, at, SkipReason.RUN)
-        halted = bool(error) and not task.definition.repeatable_on_error
+        slot = next_slot(task.definition, at, self.offset) if task.active else None
         job.task = task._replace(
             open_run=None, alive=None, spid=None, last_run=run, last_success=not error,
-            last_failure=Failure(at, number, error) if error else task.last_failure,
-            failures_in_row=task.failures_in_row + 1 if error else 0,
-            loss=loss,
-            recent=tuple(job.recent), halted=halted, forced_at=at if task.force_start else None,
-            next_run=next_slot(task.definition, at) if task.active and not halted else None,
+            loss=loss, recent=tuple(job.recent), forced_at=at if task.force_start else None,
+            next_run=slot,
         )  # fmt: skip
+        if outcome is Outcome.FAILED and task.active and run.attempt < task.definition.attempts:
+            due = at + timedelta(seconds=task.definition.retry_seconds or DEFAULT_RETRY_SECONDS)
+            job.task = job.task._replace(
+                failed_attempts=run.attempt, retry=Retry(due, slot), next_run=due
+            )
+        else:
+            self._conclude(job, run)
+
+    def _conclude(self, job: Job, run: Run) -> None:
+        """No retry follows this run, so it counts."""
+        assert run.end
+        task, error = job.task, run.error
+        halted = bool(error) and not task.definition.repeatable_on_error
+        job.task = task._replace(
+            last_failure=Failure(run.end, run.error_number, error) if error else task.last_failure,
+            failures_in_row=task.failures_in_row + 1 if error else 0,
+            failed_attempts=0, halted=halted, next_run=None if halted else task.next_run,
+        )  # fmt: skip
+        for other in self.jobs.values():
+            if (
+                other.task.definition.follows
+                and other.task.active
+                and self._is_owed(other, job, run)
+            ):
+                other.causes.append((run, task.name))
+                other.task = other.task._replace(caused_at=other.causes[0][0].end)
+            if other.causes and other.task.halted:
+                self._skip_causes(other, SkipReason.HALT)
+
+    def _is_owed(self, follower: Job, leader: Job, run: Run) -> bool:
+        wanted = on_servers_clock(follower.task.definition, self.offset)
+        if not (wanted.start_date or _NEVER) <= (run.end or _NEVER) <= (wanted.end_date or _NEVER):
+            return False
+        if wanted.after_id is None:
+            return follower is not leader and leader.task.failures_in_row == 1
+        ended = After.FAILED if run.error else After.SUCCEEDED
+        return wanted.after_id == run.task_id and wanted.follows in (ended, After.ANY)
 
 
 def _cast(task_id: int, role: Role, now: datetime) -> Job:

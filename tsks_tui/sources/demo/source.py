@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 from itertools import accumulate, groupby, islice
 
+from tsks_tui.domain.chains import link_faults
+from tsks_tui.domain.errors import RefusedError
 from tsks_tui.domain.fields import Change, Definition, Preview
 from tsks_tui.domain.records import (
     SCHEMA_VERSION,
@@ -17,7 +19,7 @@ from tsks_tui.domain.records import (
     Skip,
     Snapshot,
 )
-from tsks_tui.domain.slots import slots_after
+from tsks_tui.domain.slots import next_slot, slots_after
 from tsks_tui.sources.demo.simulation import Record, Simulation
 from tsks_tui.sources.protocol import (
     WHOLE,
@@ -59,7 +61,7 @@ class DemoSource:
                 "demo",
                 _DATABASE,
                 world.now,
-                world.now.astimezone().utcoffset() or timedelta(),
+                world.offset,
                 tuple(world.jobs[task_id].task for task_id in sorted(world.jobs)),
                 BrokerState(True, True, True, 8, world.paused, world.now, SCHEMA_VERSION),
                 Health(log_rows=len(world.log), conversations=1, can_kill=True, login="demo"),
@@ -128,11 +130,18 @@ class DemoSource:
         previews = {}
         with self._present() as world:
             for task in map(world.plan, tasks):
+                retry_at = task.retry.at if task.retry else None
                 first = task.next_run
-                later = slots_after(task.definition, max(first, world.now)) if first else ()
+                if retry_at:
+                    first = next_slot(task.definition, retry_at, world.offset)
+                later = (
+                    slots_after(task.definition, max(first, world.now), world.offset)
+                    if first
+                    else ()
+                )
                 slots = (first, *islice(later, 2)) if first else ()
                 previews[task.id] = Preview(
-                    world.now, slots, task.halted, task.force_start, bool(task.open_run)
+                    world.now, slots, task.halted, task.force_start, bool(task.open_run), retry_at
                 )
         return previews
 
@@ -155,7 +164,10 @@ class DemoSource:
 
     def apply(self, changes: Sequence[Change]) -> None:
         require_writable(self)
-        require_unchanged(changes, self.read_definitions())
+        require_unchanged(changes, stored := self.read_definitions())
+        tasks = {task.id: task for task in stored} | {c.task_id: c.new for c in changes}
+        for task_id, fault in link_faults(filter(None, tasks.values())).items():
+            raise RefusedError(f"Nothing was changed: the after_id of task {task_id} then {fault}.")
         with self._present() as world:
             for change in changes:
                 if change.new:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
+from tsks_tui.domain.chains import leaders_first
 from tsks_tui.domain.errors import TsksError
 from tsks_tui.domain.fields import FIELDS, Change, Definition, Field, Holds
 from tsks_tui.sources.sqlserver.layout import Layout, among
@@ -16,9 +17,15 @@ _SQL_TYPES = {
     Holds.XML: "nvarchar(max)",
     Holds.DATE: "datetime2(0)",
     Holds.LAST_DATE: "datetime2(0)",
+    Holds.CRON: "nvarchar(4000)",
+    Holds.ZONE: "nvarchar(4000)",
+    Holds.CHOICE: "nvarchar(4000)",
+    Holds.TEXT: "nvarchar(4000)",
 }
 _STORED = tuple(field for field in FIELDS if field.column)
-_SHORT = tuple(field for field in _STORED if not field.holds.is_long)
+_SHORT = tuple(
+    field for field in _STORED if not field.holds.is_long and field.holds is not Holds.TEXT
+)
 
 
 def _selected(field: Field, layout: Layout) -> str:
@@ -35,7 +42,8 @@ def _selected(field: Field, layout: Layout) -> str:
 
 
 def reading(layout: Layout, task_ids: Collection[int] | None, hint: str, chars: int) -> Statement:
-    fields = ",\n    ".join(f"{_selected(field, layout)} AS [{field.name}]" for field in FIELDS)
+    present = (field for field in FIELDS if field.is_in_article or layout.has_added_fields)
+    fields = ",\n    ".join(f"{_selected(field, layout)} AS [{field.name}]" for field in present)
     return statement("monitor/read/definitions", chars=chars).fill(
         fields=fields, hint=hint, which=among(task_ids)
     )
@@ -72,10 +80,30 @@ def previewing(tasks: Sequence[Definition], layout: Layout) -> Iterator[Statemen
     return _with_rows("read/preview", _SHORT, tasks, layout)
 
 
+def _require_fit(changes: Sequence[Change], layout: Layout) -> None:
+    for task in () if layout.has_added_fields else (c.new for c in changes if c.new):
+        if used := [
+            f.name for f in FIELDS if not f.is_in_article and getattr(task, f.name) is not None
+        ]:
+            raise TsksError(
+                f"{task.name} has {', '.join(used)}, which an original installation cannot keep. "
+                "Nothing was changed."
+            )
+
+
+def _leaders_first(tasks: Sequence[Definition]) -> list[Definition]:
+    return [task for task, _ in leaders_first(tasks, lambda task: task)]
+
+
 def writing(changes: Sequence[Change], layout: Layout) -> Iterator[Statement]:
-    values = {field.column: f"wanted.[{field.name}]" for field in _STORED} | {
+    _require_fit(changes, layout)
+    stored = [field for field in _STORED if field.is_in_article or layout.has_added_fields]
+    now = layout.gaps["start_now"]
+    if any(c.new and c.new.time_zone and not c.new.start_date for c in changes):
+        now = "tsks.fn_NowIn(tsks.fn_ZoneName(wanted.[time_zone]))"
+    values = {field.column: f"wanted.[{field.name}]" for field in stored} | {
         "tsksx_parameters": f"CAST(wanted.[parameters] AS {layout.parameters_type})",
-        "tsksx_start_date": f"COALESCE(wanted.[start_date], {layout.gaps['start_now']})",
+        "tsksx_start_date": f"COALESCE(wanted.[start_date], {now})",
     }
     done = [c.new for c in changes if c.new and c.new.done not in (None, c.old and c.old.done)]
     if done and not layout.installation.records_runs:
@@ -88,13 +116,22 @@ def writing(changes: Sequence[Change], layout: Layout) -> Iterator[Statement]:
         for batch in _batches(tasks, layout):
             yield statement(f"monitor/write/{name}").fill(which=among([task.id for task in batch]))
 
-    yield from by_id("delete_tasks", [c.old for c in changes if c.old and not c.new])
-    yield from _with_rows(
-        "write/update_tasks", _STORED, [c.new for c in changes if c.new and c.old], layout,
+    # After every statement, each after_id must name a task and make no circle. So a leader comes
+    # before its followers and goes after them, and changed links are kept together.
+    gone = _leaders_first([c.old for c in changes if c.old and not c.new])[::-1]
+    added = _leaders_first([c.new for c in changes if c.new and not c.old])
+    edits = [(c.old.after_id == c.new.after_id, c.new) for c in changes if c.new and c.old]
+    deleting = by_id("delete_tasks", gone)
+    updating = _with_rows(
+        "write/update_tasks", stored, [new for _, new in sorted(edits, key=lambda e: e[0])], layout,
         assignments=",\n    ".join(f"{c} = {v}" for c, v in values.items() if c != "tsksx_id"),
     )  # fmt: skip
-    yield from _with_rows(
-        "write/insert_tasks", _STORED, [c.new for c in changes if c.new and not c.old], layout,
+    inserting = _with_rows(
+        "write/insert_tasks", stored, added, layout,
         columns=", ".join(map(str, values)), values=", ".join(values.values()),
     )  # fmt: skip
+    if all(keeps_leader for keeps_leader, _ in edits):
+        yield from (*deleting, *updating, *inserting)
+    else:
+        yield from (*inserting, *updating, *deleting)
     yield from by_id("mark_done", done)

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
+from tsks_tui.domain.fields import FIELDS
 from tsks_tui.domain.records import SCHEMA_VERSION, SQL_PREVIEW, Installation
 from tsks_tui.domain.tsql import quote_name
 from tsks_tui.sources.sqlserver.statements import read_sql, without_comments
@@ -39,8 +40,10 @@ class Layout(NamedTuple):
         "WHERE s.tsksx_id = t.tsksx_id)"
     )
     parameters_type: str = "xml"
+    # Whether the task table has more than the article's columns.
+    has_added_fields: bool = True
     # A batch may have 2,100 parameters.
-    rows_per_write: int = 100
+    rows_per_write: int = 2000 // len(FIELDS)
     # How much of a reader's whole batch is needed to tell its task.
     batch_chars: int = 0
     log_key: str = "tsklg_id"
@@ -106,6 +109,7 @@ def original_layout(database: str, log_columns: Sequence[Any] = ()) -> Layout:
         task_sections=("sessions", "original_tasks"),
         run_guard="original_guard_run",
         clock="SYSDATETIMEOFFSET()",
+        has_added_fields=False,
         newest_run="NULL",
         last_slot="CAST(tsksx_last_run_date AS datetime2(0))",
         # It may keep them in a text column; SQL Server converts text to xml by itself.

@@ -14,7 +14,9 @@ from tsks_tui.domain.records import (
     LogEntry,
     Loss,
     Outcome,
+    Retry,
     Run,
+    RunCause,
     Sample,
     Session,
     Skip,
@@ -71,22 +73,27 @@ def task(row: Row, defined: Definition, offset: timedelta) -> Task:
     samples = (
         Sample(int(s[1:]) / 1000, s[0] == "s") for s in (row.recent_runs or "").split(" ")[:-1]
     )
-    behind = -_shift(row.clock_offset, offset)
+    slot = None if row.halted else _on_wall(row.next_slot, -_shift(row.clock_offset, offset))
+    retry = Retry(row.retry_utc + offset, slot) if row.retry_utc else None
     return Task(
         row.id, defined, row.active, row.force_start, bool(row.halted),
-        next_run=None if row.halted else _on_wall(row.next_slot, behind),
-        follows_wall_clock=bool(row.wall_clock),
+        next_run=retry.at if retry else slot,
+        follows_wall_clock=bool(row.wall_clock) and not (retry or defined.time_zone),
         planned_at=local(row.planned_utc, offset),
         forced_at=local(row.forced_utc, offset),
         last_start=newest.start if newest else None,
         last_success=succeeded,
         last_run=last_run,
         last_failure=failure,
-        failures_in_row=0 if succeeded else (row.failures_in_row or 0) + (not is_settled),
+        failures_in_row=0 if succeeded else row.failures_in_row,
         loss=Loss(row.lost_utc + offset, row.lost_slots) if row.lost_utc else None,
         recent=tuple(samples),
         open_run=open_run,
         adopted=row.revision is not None,
+        failed_attempts=row.failed_attempts or 0,
+        retry=retry,
+        caused_at=local(row.caused_utc, offset),
+        group_key=row.group_key,
     )  # fmt: skip
 
 
@@ -114,6 +121,7 @@ def run(row: Row, offset: timedelta) -> Run:
         Run, row, start=row.start_utc + offset, end=local(row.end_utc, offset),
         outcome=Outcome(row.outcome), slot=local(row.slot_utc, offset),
         start_shift=_shift(row.start_offset, offset), end_shift=_shift(row.end_offset, offset),
+        cause=RunCause(row.cause or (RunCause.PERSON if row.forced_by else RunCause.SLOT)),
     )  # fmt: skip
 
 
@@ -132,11 +140,12 @@ def log_entry(row: Row) -> LogEntry:
 
 
 def preview(row: Row) -> Preview:
-    behind = timedelta(minutes=row.behind_wall)
-    slots = (_on_wall(s, behind) for s in (row.first_slot, row.second_slot, row.third_slot))
-    return Preview(
-        row.now, tuple(filter(None, slots)), bool(row.halted), bool(row.forced), bool(row.running)
+    slots = (
+        _on_wall(getattr(row, f"{nth}_slot"), timedelta(minutes=getattr(row, f"{nth}_behind")))
+        for nth in ("first", "second", "third")
     )
+    flags = bool(row.halted), bool(row.forced), bool(row.running)
+    return Preview(row.now, tuple(filter(None, slots)), *flags, row.retry_at)
 
 
 def locks(rows: list[Row], now: datetime) -> tuple[Lock, ...]:

@@ -273,15 +273,17 @@ def _discover(run: Callable[[Statement], list[ResultSet]]) -> Layout:
         )
     if not is_native(log_columns.rows):
         return original_layout(database.name, log_columns.rows)
+    layout = Layout(database.name, has_added_fields=database.cron_column is not None)
     # If the settings cannot be read, the poll says so.
     with suppress(RefusedError):
         for row in run(statement("monitor/connect/version"))[-1].rows:
-            return Layout(database.name, schema_version=row.version)
-    return Layout(database.name)
+            return layout._replace(schema_version=row.version)
+    return layout
 
 
 def _require_current(layout: Layout) -> Layout:
-    if layout.schema_version < SCHEMA_VERSION:
+    lacks_fields = layout.installation.records_runs and not layout.has_added_fields
+    if layout.schema_version < SCHEMA_VERSION or lacks_fields:
         raise TsksError(
             f"The scheduler in {layout.database} is from an older tsks: "
             "run tsks install to upgrade it."

@@ -35,7 +35,10 @@ class OpenRuns:
             assert task.open_run
             seen = runs.get(task.open_run.id)
             alive = bool(seen.alive) if seen else True
-            joined[task.id] = task._replace(alive=alive, spid=spids.get(task.open_run.id))
+            run = task.open_run
+            if seen and seen.group_key:
+                run = run._replace(group_key=seen.group_key)
+            joined[task.id] = task._replace(open_run=run, alive=alive, spid=spids.get(run.id))
 
         for row in runs.values():
             owner = tasks.get(row.task_id)
@@ -75,7 +78,9 @@ class OpenRuns:
 def _leftover(row: Row, spid: int | None, offset: timedelta) -> Task:
     """Stands for a task whose row was deleted during its run."""
     name = f"task {row.task_id}" if row.former_name is None else row.former_name
-    run = Run(row.id, row.task_id, row.start_utc + offset, former_name=name)
+    run = Run(
+        row.id, row.task_id, row.start_utc + offset, former_name=name, group_key=row.group_key
+    )
     return Task(
         row.task_id, Definition(row.task_id, words.deleted_name(name), ""), active=False,
         open_run=run, last_start=run.start, alive=True, spid=spid, former_name=name,

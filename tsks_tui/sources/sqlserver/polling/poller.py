@@ -165,7 +165,9 @@ class Poller:
             or self._cache.was_edited
             or bool(scans.locks)
             or any(
-                (due := task.forced_at or task.next_run) and due < late and not task.open_run
+                (due := task.forced_at or task.caused_at or task.next_run)
+                and due < late
+                and not task.open_run
                 for task in self._joined.tasks
             )
         )
