@@ -1,17 +1,20 @@
 """How late tasks start, and what the scheduler spends on a run."""
 
 import time
+from collections import defaultdict
 from contextlib import closing
 from datetime import datetime, timedelta
 
 from benchmarks import print_table
 from benchmarks.workload import add_tasks
+from tests.live.clock import WAKE, Stage
 from tests.rig.database import Database
 from tests.support import until
 from tsks_tui.domain.run_statistics import percentile
 
 BUSY, RUNS = 50, 1500
 WATCHED, IDLE = 120, 300
+DENSEST, SPARSEST = "* * * * *", "0 0 29 2 *"
 COUNT = "SELECT COUNT(*) FROM tsks.tskrn_task_run"
 
 
@@ -70,6 +73,75 @@ def beside_bad_neighbours(db):
     return len(late) / WATCHED, percentile(late, 0.99)
 
 
+def planning(db):
+    """Milliseconds inside the server to read a cron once, and to plan one slot with it."""
+
+    def each(statement, cron):
+        batch = (
+            "DECLARE @cron nvarchar(200) = ?, @n int = 0, @slot datetime2(0); "
+            "DECLARE @calendar varchar(1720) = tsks.fn_CronCalendar(@cron); "
+            f"WHILE @n < 200 BEGIN {statement}; SET @n += 1; END"
+        )
+        times = []
+        for _ in range(6):
+            began = time.perf_counter()
+            db.run(batch, cron)
+            times.append((time.perf_counter() - began) * 1000 / 200)
+        return f"{percentile(times[1:], 0.5):.2f}"
+
+    plan = "SET @slot = tsks.fn_PlanSlot(1, {}, '20200101', NULL, "
+    plan += "'20280229', '20280229', 0, @calendar)"
+    yield "an interval", "", each(plan.format("'N', 1"), None)
+    for cron in (DENSEST, SPARSEST):
+        read = each("SET @calendar = tsks.fn_CronCalendar(@cron)", cron)
+        yield cron, read, each(plan.format("NULL, NULL"), cron)
+
+
+def cost_by_kind(db):
+    """Median milliseconds per run, for one reader with slots due. The kinds take turns."""
+    stage, costs = Stage(db, offset=0), defaultdict(list)
+    calendar = {"interval": None, "interval_type_chk": None}
+    kinds = {
+        "an interval": {"interval_type_chk": "N", "interval": 1},
+        DENSEST: calendar | {"cron": DENSEST},
+        SPARSEST: calendar | {"cron": SPARSEST},
+        f"{DENSEST}, in a zone": calendar | {"cron": DENSEST, "time_zone": "Tokyo Standard Time"},
+        "an interval, in a group": {
+            "interval_type_chk": "N",
+            "interval": 1,
+            "exclusive_group": "g",
+        },
+        "a chain": calendar,
+    }
+    for turn in range(6):
+        for number, (kind, columns) in enumerate(kinds.items()):
+            slot = datetime(2032 + 4 * turn, 2, 29)
+            stage.set_clock(slot - timedelta(seconds=1))
+            for task_id in range(BUSY):
+                own = columns
+                if kind == "a chain":
+                    own = columns | {"after_id": task_id - 1} if task_id else kinds["an interval"]
+                db.add_task(task_id, name=f"{turn} {number}", start_date="2020-01-01", **own)
+            stage.set_clock(slot).db.run(WAKE)
+            began = time.perf_counter()
+            assert len(stage.play()) == BUSY
+            costs[kind].append((time.perf_counter() - began) * 1000 / BUSY)
+            db.run("DELETE FROM tsks.tsksx_task_scheduler")
+    # The first turn includes Babelfish's parsing.
+    medians = {kind: percentile(times[1:], 0.5) for kind, times in costs.items()}
+    return [
+        (kind, f"{ms:.1f}", f"{ms / medians['an interval']:.2f}") for kind, ms in medians.items()
+    ]
+
+
+def run_calendars(server):
+    with closing(Database(server)) as db:
+        head = ("Schedule", "Cost per run, ms", "Times an interval's")
+        print_table(f"Kinds of task on {db.engine}", head, cost_by_kind(db))
+        head = ("Schedule", "Reading it, once per edit, ms", "Planning a slot, ms")
+        print_table("Planning", head, list(planning(db)))
+
+
 def idle_commits_per_hour(db):
     """The commit records in PostgreSQL's own log."""
     db.add_task(1, start_date="2099-01-01")
@@ -105,6 +177,7 @@ def run(server):
     head = ("Slots kept", "Lateness p99, s")
     title = "A one-second task beside ten failing ones and a long run"
     print_table(title, head, [(f"{kept:.1%}", f"{p99:.3f}")])
+    run_calendars(server)
 
 
 def run_idle(server):

@@ -32,11 +32,13 @@ FUNCTIONS_OF_2008 = set(
     OBJECT_SCHEMA_NAME REPLACE RTRIM UNICODE
     IS_MEMBER MAX MIN NCHAR NEWID OBJECT_ID ORIGINAL_LOGIN ROW_NUMBER SCHEMA_ID SCOPE_IDENTITY
     SUBSTRING SUM SUSER_SNAME SWITCHOFFSET SYSDATETIME SYSDATETIMEOFFSET SYSUTCDATETIME TYPE_NAME
+    DAY MONTH REPLICATE REVERSE STUFF
     UPPER USER_NAME XACT_STATE YEAR CAST COALESCE CONVERT LEFT NULLIF UPDATE""".split()  # noqa: SIM905
 )
 NOT_FUNCTIONS = set(
     """ACTIVATION BINARY CHAR DATETIME2 DATETIMEOFFSET NVARCHAR VARCHAR TASKSCHEDULERCONTRACT
-    APPLY INCLUDE DBO WANTED TIMER VARBINARY DECIMAL EDGES W POISON_MESSAGE_HANDLING""".split()  # noqa: SIM905
+    APPLY INCLUDE DBO WANTED TIMER VARBINARY DECIMAL DIGITS EDGES W
+    POISON_MESSAGE_HANDLING""".split()  # noqa: SIM905
 )
 LAYOUTS = (
     Layout("Shop"),
@@ -65,6 +67,7 @@ def monitor_statements(layout):
     changes = [Change(1, None, edited), Change(1, edited, edited), Change(1, edited, None)]
     if layout.installation.records_runs:
         changes.append(Change(1, None, edited._replace(done=edited.start_date)))
+        changes.append(Change(1, None, edited._replace(start_date=None, time_zone="UTC")))
     yield from (describe(Action(v, task, datetime.now(), session, 7), layout) for v in Verb)
     yield describe(changes, layout)
     yield definitions.reading(layout, None, "NOLOCK", 1).shown()
@@ -149,6 +152,11 @@ def test_everything_parses_as_2008_and_as_the_newest_version(scriptdom):
             assert parse(getattr(scriptdom, f"TSql{version}Parser"), sql)[1] == [], sql
 
 
+def test_the_time_zone_functions_parse_as_2016(scriptdom):
+    made = re.findall(r"EXEC \(N'(CREATE FUNCTION[^']*)'\)", "".join(scripts.install_batches()))
+    assert [parse(scriptdom.TSql130Parser, sql)[1] for sql in made] == [[], []]
+
+
 def test_no_function_is_newer_than_2008_r2(scriptdom):
     called = set()
     for sql in shipped():
@@ -166,8 +174,8 @@ def test_install_sql_is_fresh():
 
 
 def test_polls_take_no_row_locks():
-    for path in SQL_ROOT.glob("monitor/p*/*.sql"):
-        for table in re.findall(r"(?:FROM|JOIN) tsks\..*", path.read_text()):
+    for path in (*SQL_ROOT.glob("monitor/p*/*.sql"), *SQL_ROOT.glob("scheduler/5-table*/*.sql")):
+        for table in re.findall(r"(?:FROM|JOIN) tsks\.(?!fn_).*", path.read_text()):
             assert "WITH (NOLOCK" in table, path.name
 
 

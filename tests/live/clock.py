@@ -1,5 +1,6 @@
 """A scheduler whose clock comes from a table, and whose reader the test plays."""
 
+from collections import defaultdict
 from contextlib import ExitStack
 from datetime import datetime, timedelta
 
@@ -10,6 +11,25 @@ CLAIM = """CREATE PROCEDURE dbo.claim @sql nvarchar(max) = NULL AS BEGIN
 DECLARE @task int, @run bigint, @wait int, @xml xml, @log bit;
 EXEC tsks.sp_ClaimNextTask @task OUTPUT, @run OUTPUT, @wait OUTPUT, @sql OUTPUT, @xml OUTPUT, @log OUTPUT;
 SELECT @task, @run; END"""  # noqa: E501
+
+# The reader's loop, without its waiting.
+PLAY = """CREATE PROCEDURE dbo.play @sql nvarchar(max) = NULL AS BEGIN
+DECLARE @task int, @run bigint, @wait int, @xml xml, @log bit, @cause bigint, @number int,
+    @error nvarchar(2400), @outcome varchar(11), @ran varchar(4000) = '';
+WHILE 1 = 1 BEGIN
+    EXEC tsks.sp_ClaimNextTask @task OUTPUT, @run OUTPUT, @wait OUTPUT, @sql OUTPUT, @xml OUTPUT,
+        @log OUTPUT, @cause OUTPUT;
+    IF @run IS NULL BREAK;
+    EXEC tsks.sp_ExecuteTask @task, @sql, @xml, @log, @number OUTPUT, @error OUTPUT, @cause;
+    SET @outcome = CASE WHEN @number IS NULL THEN 'succeeded' ELSE 'failed' END;
+    EXEC tsks.sp_CloseRun @run, @outcome, @log, @number, @error;
+    EXEC tsks.sp_ReleaseTaskLock @task;
+    EXEC tsks.sp_SettleTask @task;
+    EXEC tsks.sp_SettleFollowers @task;
+    SET @ran += CAST(@task AS varchar(11)) + ' ';
+END;
+SELECT @ran; END"""
+WAKE = "EXEC tsks.sp_ArmTimer; EXEC tsks.sp_Recover; IF tsks.fn_IsPaused() = 0 EXEC tsks.sp_Tidy"
 
 
 def clock_edit(expression):
@@ -25,6 +45,7 @@ class Stage:
         now = "(SELECT CAST(now AS datetimeoffset(3)) FROM dbo.clock)"
         db.install(clock_edit(now))
         db.run(CLAIM)
+        db.run(PLAY)
         # Its own session, so that recovery does not take an open run for a dead one.
         sessions = ExitStack()
         self._reader, _ = sessions.enter_context(db.warm_session())
@@ -40,10 +61,7 @@ class Stage:
 
     def start(self):
         """A reader wakes up and starts all that is due. Returns the tasks' ids."""
-        self.db.run(
-            "EXEC tsks.sp_ArmTimer; EXEC tsks.sp_Recover; "
-            "IF tsks.fn_IsPaused() = 0 EXEC tsks.sp_Tidy"
-        )
+        self.db.run(WAKE)
         started = []
         while (claimed := execute(self._reader, "EXEC dbo.claim")[0])[1]:
             self.open_runs[claimed[0]] = claimed[1]
@@ -71,6 +89,25 @@ class Stage:
         for task_id in (started := self.start()):
             self.finish(task_id, error)
         return started
+
+    def play(self, local=None):
+        """As `tick`, but the tasks' SQL is executed, and what follows them runs too."""
+        self.set_clock(local or self.now).db.run(WAKE)
+        return [int(task_id) for task_id in execute(self._reader, "EXEC dbo.play")[0][0].split()]
+
+    def play_until(self, end):
+        """Plays each moment that the scheduler itself says is due. Returns them, by task."""
+        ran = defaultdict(list)
+        due = "SELECT MIN(tskst_due_utc) FROM tsks.tskst_task_state"
+        while (utc := self.db.value(due)) and (local := utc + timedelta(hours=self.offset)) <= at(
+            end
+        ):
+            played = self.play(max(local, self.now))
+            assert played, f"nothing ran when due at {local}"
+            for task_id in played:
+                ran[task_id].append(self.now)
+        self.set_clock(end).db.run(WAKE)
+        return ran
 
     def skips(self, task_id=1):
         return [

@@ -63,7 +63,7 @@ class Ledger:
         """Once all lives have ended: slots with no record, and with two or a wrong count."""
         runs, skips = defaultdict(list), defaultdict(list)
         query = f"SELECT tsksx_id, tskrn_id, tskrn_slot_utc FROM {RUNS} "
-        query += "WHERE tskrn_slot_utc IS NOT NULL"
+        query += "WHERE tskrn_slot_utc IS NOT NULL AND tskrn_attempt = 1"
         for task_id, run_id, slot in self.db.run(query):
             runs[task_id].append((run_id, seconds(slot), seconds(slot), 1))
         query = (

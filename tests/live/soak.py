@@ -16,6 +16,15 @@ import pyodbc
 from tests.live import TASKS
 from tests.live.clock import clock_edit
 from tests.live.ledger import NEWEST, RUNS, START, Ledger, seconds
+from tests.live.soak_chains import (
+    LEADER,
+    LINKS,
+    RETRIED,
+    SLOW_FOLLOWER,
+    ChainAudit,
+    add_chains,
+    group_of,
+)
 from tests.rig.database import Database, live_server
 from tests.support import until
 
@@ -24,13 +33,14 @@ LATEST_SKIPS = (
     "SELECT s.tsksx_id, tsksk_id, tsksk_last_utc FROM tsks.tskst_task_state AS s "
     "JOIN tsks.tsksk_skipped_slots ON tsksk_id = tskst_skip_id"
 )
+AIMS = ("kill in claim", "kill in a follower's claim", "kill in settling", "kill")
 STEPS = (-4, 900, 7, -900)
 # Each execution notes its session and its run on the way in, and again on the way out.
 NOTE = (
     "INSERT INTO dbo.visits (task, spid, run, leaving) SELECT @tsksx_id, @@SPID, "
     f"(SELECT MAX(tskrn_id) FROM {RUNS} WITH (NOLOCK) WHERE tsksx_id = @tsksx_id), {{}};"
 )
-CLAIM = "EXEC tsks.sp_ClaimTask @task_id, @run_id OUTPUT, @sql OUTPUT, @parameters OUTPUT, @log_work OUTPUT;"  # noqa: E501
+CLAIM = "EXEC tsks.sp_ClaimTask @task_id, @run_id OUTPUT, @sql OUTPUT, @parameters OUTPUT, @log_work OUTPUT, @cause_run_id OUTPUT;"  # noqa: E501
 LOCK = "EXEC tsks.sp_TakeTaskLock @task_id, @taken OUTPUT;"
 
 
@@ -59,14 +69,18 @@ class Soak:
         db.run(
             "CREATE TABLE dbo.visits (id int IDENTITY, task int, spid int, run bigint, leaving bit)"
         )
-        # Makes one task's claims slow, so that a KILL can land inside one.
+        # Makes two tasks' claims and a leader's settling slow, so that a KILL can land inside.
         db.run(
             f"CREATE TRIGGER tsks.slow_claim ON {TASKS} AFTER UPDATE AS "
-            "IF UPDATE(tsksx_last_run_date) AND EXISTS (SELECT 1 FROM inserted WHERE tsksx_id = 0) "
+            "IF UPDATE(tsksx_last_run_date) AND EXISTS (SELECT 1 FROM inserted WHERE tsksx_id "
+            f"IN (0, {SLOW_FOLLOWER})) OR UPDATE(tsksx_last_run_success) "
+            f"AND NOT UPDATE(tsksx_name) AND EXISTS "
+            f"(SELECT 1 FROM inserted WHERE tsksx_id = {LEADER}) "
             f"BEGIN {db.sleep_sql(0.3)} END"
         )
         for task_id in range(tasks):
             self._add(task_id)
+        add_chains(db, NOTE.format(0), NOTE.format(1))
         db.activate(readers=8)
 
     def _add(self, task_id):
@@ -77,6 +91,7 @@ class Soak:
             task_id, NOTE.format(0) + work + NOTE.format(1), name=self.chance.choice("ab"),
             interval_type_chk="S", interval=self.intervals[task_id],
             start_date=f"{START}", repeatable_on_error=task_id % 40 != 7,
+            exclusive_group=group_of(task_id), **RETRIED if task_id % 10 == 7 else {},
         )  # fmt: skip
         self.ledger.owe(task_id, self.intervals[task_id])
 
@@ -84,10 +99,10 @@ class Soak:
         return self.db.value(f"SELECT COUNT(*) FROM {RUNS}")
 
     def disturb(self, runs, kills, steps=0):
-        while (count := self.count()) < runs or (kills and not self.done["kill in claim"]):
+        while (count := self.count()) < runs or (kills and not all(self.done[aim] for aim in AIMS)):
             time.sleep(0.05)
-            if self.done["kill"] + self.done["kill in claim"] < kills * count / runs:
-                self._kill(in_claim=self.done["kill in claim"] <= self.done["kill"])
+            if kills and sum(self.done[aim] for aim in AIMS) < kills * count / runs:
+                self._kill(min(AIMS, key=self.done.__getitem__))
             if self.done["clock step"] < steps * min(1, count / runs) - 0.5:
                 self._step_clock(STEPS[self.done["clock step"] % len(STEPS)])
             self._edit()
@@ -99,7 +114,7 @@ class Soak:
         if step < -60:
             waiting = db.run(
                 "SELECT tsksx_id, DATEADD(minute, -tskst_clock_offset, tskst_next_slot) "
-                "FROM tsks.tskst_task_state"
+                f"FROM tsks.tskst_task_state WHERE tsksx_id < {LEADER}"
             )
             [before] = db.run(NEWEST)
             for task_id, slot in waiting:
@@ -132,16 +147,24 @@ class Soak:
             self.off_stretches.append((task_id, since, newest_run_id))
             self.off[task_id] = None
 
-    def _kill(self, in_claim):
-        if in_claim:
-            # Holding task 0's lock with no run committed: that reader is in the slow claim.
+    def _kill(self, aim):
+        if aim == "kill in settling":
+            # Asleep with no task's lock: only the slow settling is.
+            victims = self.db.run(
+                "SELECT spid FROM sys.dm_broker_activated_tasks JOIN sys.dm_exec_requests "
+                "ON session_id = spid WHERE wait_type = 'WAITFOR' AND spid NOT IN (SELECT "
+                "request_session_id FROM sys.dm_tran_locks WHERE resource_type = 'APPLICATION')"
+            )
+        elif aim != "kill":
+            # Holding the task's lock with no run committed: that reader is in the slow claim.
+            task_id = 0 if aim == "kill in claim" else SLOW_FOLLOWER
             victims = self.db.run(
                 "SELECT l.request_session_id FROM sys.dm_tran_locks AS l JOIN "
                 "sys.dm_exec_requests AS r "
                 "ON r.session_id = l.request_session_id WHERE r.wait_type = 'WAITFOR' "
                 "AND l.resource_database_id = DB_ID() "
-                "AND CHARINDEX('[tsks:0]', l.resource_description) > 0 AND NOT EXISTS "
-                f"(SELECT 1 FROM {RUNS} WITH (READPAST) WHERE tsksx_id = 0 AND "
+                f"AND CHARINDEX('[tsks:{task_id}]', l.resource_description) > 0 AND NOT EXISTS "
+                f"(SELECT 1 FROM {RUNS} WITH (READPAST) WHERE tsksx_id = {task_id} AND "
                 "tskrn_end_utc IS NULL)"
             )
         else:
@@ -153,11 +176,11 @@ class Soak:
             self.killed.add(spid)
             with contextlib.suppress(pyodbc.Error):
                 self.db.run(f"KILL {spid}")
-                self.done["kill in claim" if in_claim else "kill"] += 1
+                self.done[aim] += 1
 
     def _edit(self):
         db, task_id = self.db, self.chance.randrange(1, self.tasks)
-        kinds = ("force", "force", "toggle", "reschedule", "many", "rolled back", "reuse")
+        kinds = ("force", "force", "toggle", "reschedule", "many", "rolled back", "reuse", "chain")
         self.done[kind := self.chance.choice(kinds)] += 1
         ledger, row = self.ledger, f"WHERE tsksx_id = {task_id}"
         if kind == "force":
@@ -183,6 +206,16 @@ class Soak:
             db.edit(task_id, interval=self.intervals[task_id])
             if task_id not in self.off:
                 ledger.owe(task_id, self.intervals[task_id])
+        elif kind == "chain":
+            row = f"WHERE tsksx_id = {self.chance.choice((LEADER, *LINKS))}"
+            db.run(
+                self.chance.choice(
+                    (
+                        f"UPDATE {TASKS} SET tsksx_after_id = tsksx_after_id {row}",
+                        f"BEGIN TRANSACTION; UPDATE {TASKS} SET tsksx_active = 0 {row}; ROLLBACK",
+                    )
+                )
+            )
         elif kind == "reuse":
             ledger.stop_owing(task_id)
             ledger.end_life(task_id, newest := self._write(f"DELETE FROM {TASKS} {row}"))
@@ -211,6 +244,7 @@ class Soak:
         faults = {"active task left stopped": self._lasting(stopped, patience)}
         db.run("EXEC tsks.sp_PauseScheduler 1")
         faults["leak"] = self._lasting(leaks, patience)
+        chains = ChainAudit(db)
 
         for task_id in self.intervals:
             self.ledger.stop_owing(task_id)
@@ -227,6 +261,8 @@ class Soak:
             f"tskrn_outcome, tskrn_forced_by FROM {RUNS} ORDER BY tskrn_id"
         )
         visits = db.run("SELECT task, spid, run, leaving FROM dbo.visits ORDER BY id")
+        faults |= chains.faults(visits)
+        self.done |= chains.counts
         entries = Counter(run for _, _, run, leaving in visits if not leaving)
         faults["run executed twice"] = [run for run, n in entries.items() if n > 1]
         faults["ran while off"] = [

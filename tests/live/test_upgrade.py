@@ -16,9 +16,13 @@ from tests.live import (
 from tests.released import FOLDER
 from tests.rig.database import Database
 from tests.support import ROOT, until
+from tsks_tui.domain.fields import FIELDS
+from tsks_tui.sources.sqlserver.scripts import install_batches
 
 TABLES = {
-    "tsksx_task_scheduler": "*",
+    "tsksx_task_scheduler": ", ".join(f.column for f in FIELDS if f.column and f.is_in_article)
+    + ", tsksx_last_run_date, tsksx_last_run_success, tsksx_execution_status, tsksx_force_start, "
+    "tsksx_conversation_handle",
     "tskrn_task_run": "tskrn_id, tsksx_id, tskrn_slot_utc, tskrn_start_utc, tskrn_end_utc, "
     "tskrn_outcome, tskrn_error_message, tskrn_forced_by, tskrn_log_after_id",
     "tsklg_task_scheduler_log": "*",
@@ -30,6 +34,11 @@ COLUMNS = (
     "SELECT t.name, c.name, TYPE_NAME(c.system_type_id), c.max_length, c.is_nullable "
     "FROM sys.columns AS c JOIN sys.tables AS t ON t.object_id = c.object_id "
     "WHERE t.schema_id = SCHEMA_ID('tsks') ORDER BY t.name, c.column_id"
+)
+
+RULES = (
+    "SELECT LEFT(name, 12) FROM sys.indexes WHERE name LIKE 'ix[_]tsk%' UNION ALL "
+    "SELECT name FROM sys.check_constraints WHERE name LIKE 'tsksx%' ORDER BY 1"
 )
 
 
@@ -76,6 +85,7 @@ def test_the_script_keeps_every_task_run_line_setting_halt_and_slot(empty_db):
     assert f"{failures} times in a row" in command(db, "check", code=2)
     db.on_close.append((fresh := Database(db.server)).close)
     assert db.run(COLUMNS) == fresh.install().run(COLUMNS)
+    assert db.run(RULES) == fresh.run(RULES)
 
     db.run(
         f"UPDATE {LOG} SET tsklg_date = '20200101'; "
@@ -112,3 +122,19 @@ def test_tsks_asks_for_the_upgrade_exports_meanwhile_and_upgrades_a_running_sche
     assert set(outcomes(db, 1)) <= {"succeeded", "running"} and command(db, "export") == exported
     assert column(db, 2, "tskst_next_slot").year < 2099
     command(db, "check")
+
+
+def test_schema_2_without_the_added_columns_is_upgraded_too(empty_db):
+    db = empty_db
+    run_file(db, FOLDER / "0.1.0/install.sql")
+    db.add_task(1, **LATER)
+    db.run_script(batch for batch in install_batches() if "ADD tskcf_paused_utc" in batch)
+    db.run("UPDATE tsks.tskcf_settings SET tskcf_schema_version = 2")
+    assert "run tsks install to upgrade it" in command(db, "status", code=1)
+    exported = command(db, "export")
+
+    command(db, "install", "--yes")
+    assert command(db, "export") == exported
+    db.add_task(2, after_id=1, interval=None, interval_type_chk=None)
+    db.activate().edit(1, force_start=1)
+    await_outcomes(db, 2, "succeeded")
