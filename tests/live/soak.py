@@ -74,7 +74,7 @@ class Soak:
             f"CREATE TRIGGER tsks.slow_claim ON {TASKS} AFTER UPDATE AS "
             "IF UPDATE(tsksx_last_run_date) AND EXISTS (SELECT 1 FROM inserted WHERE tsksx_id "
             f"IN (0, {SLOW_FOLLOWER})) OR UPDATE(tsksx_last_run_success) "
-            f"AND NOT UPDATE(tsksx_name) AND EXISTS "
+            "AND NOT UPDATE(tsksx_name) AND EXISTS "
             f"(SELECT 1 FROM inserted WHERE tsksx_id = {LEADER}) "
             f"BEGIN {db.sleep_sql(0.3)} END"
         )
@@ -153,7 +153,8 @@ class Soak:
             victims = self.db.run(
                 "SELECT spid FROM sys.dm_broker_activated_tasks JOIN sys.dm_exec_requests "
                 "ON session_id = spid WHERE wait_type = 'WAITFOR' AND spid NOT IN (SELECT "
-                "request_session_id FROM sys.dm_tran_locks WHERE resource_type = 'APPLICATION')"
+                "request_session_id FROM sys.dm_tran_locks WHERE resource_type = 'APPLICATION' "
+                "AND resource_database_id = DB_ID())"
             )
         elif aim != "kill":
             # Holding the task's lock with no run committed: that reader is in the slow claim.

@@ -1,5 +1,6 @@
 -- Every task if one has been edited, which changes the sum of the revisions. Otherwise only those
--- that run, have just run or have a run to follow. The run table is reached by key or by date, so its size does not matter.
+-- that run, have just run or have a run to follow. The run table is reached by key or by date,
+-- so its size does not matter.
 DECLARE @revisions bigint = ?;
 DECLARE @since_utc datetime2(3) = ?;
 DECLARE @is_whole bit = 1;
