@@ -44,7 +44,8 @@ BEGIN
     ALTER TABLE tsks.tskrn_task_run ADD tskrn_attempts int NULL;
     ALTER TABLE tsks.tskrn_task_run ADD tskrn_is_last bit NULL;
     ALTER TABLE tsks.tskrn_task_run ADD tskrn_group nvarchar(200) NULL;
-    ALTER TABLE tsks.tsksk_skipped_slots ADD tsksk_follows bit NULL;
+    IF OBJECT_ID(N'tsks.tsksk_skipped_slots') IS NOT NULL
+        ALTER TABLE tsks.tsksk_skipped_slots ADD tsksk_follows bit NULL;
     ALTER TABLE tsks.tskst_task_state ADD tskst_cron nvarchar(200) NULL;
     ALTER TABLE tsks.tskst_task_state ADD tskst_time_zone nvarchar(128) NULL;
     ALTER TABLE tsks.tskst_task_state ADD tskst_exclusive_group nvarchar(200) NULL;
