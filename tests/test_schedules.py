@@ -178,6 +178,8 @@ def test_a_follower_is_judged_by_what_it_is_owed():
     assert verdict(task(), follower(2, 1)) == ("scheduled", "after task 1 succeeds", [])
     off = task(active=False, next_run=None)
     assert verdict(off, follower(2, 1))[1] == "after task 1 succeeds; that task is switched off"
+    later = defined(follower(2, 1), start_date=at("2099-01-01"))
+    assert verdict(task(), later)[1] == "after task 1 succeeds, from 2099-01-01 00:00:00"
     assert verdict(task(), defined(follower(2, 1), end_date=ago(1)))[0] == "finished"
     assert verdict(task(), follower(2, 1, caused_at=ago(1))) == ("queued", "due now", [])
     assert verdict(task(), follower(2, 1, caused_at=ago(99)))[::2] == ("overdue", ["overdue"])

@@ -4,7 +4,8 @@ from datetime import datetime
 
 from tsks_tui.diagnosis.verdicts import Cause, Match, State, Status
 from tsks_tui.display import words
-from tsks_tui.domain.records import Session
+from tsks_tui.domain.fields import Definition
+from tsks_tui.domain.records import Session, Task
 from tsks_tui.domain.run_statistics import usual_seconds
 
 _NOT_A_SESSION = {-2: "an orphaned distributed transaction", -3: "a deferred recovery"}
@@ -71,10 +72,7 @@ def _of_cause(status: Status, now: datetime) -> str:
         why = f"in the group {group}" if cause is Cause.EXCLUDED else "which had its id"
         return f"waiting for the run of {status.predecessor.task.name}, {why}"
     if cause is Cause.AWAITS_LEADER:
-        leader = status.leader
-        state = "is halted" if leader and leader.halted else "is switched off"
-        stopped = f"; that task {state}" if leader and (leader.halted or not leader.active) else ""
-        return words.follows(task.definition, leader.name if leader else None) + stopped
+        return _of_follower(task.definition, status.leader, now)
     if status.readers:
         return "waiting for a reader, {} of {} busy".format(*status.readers)
     if cause is Cause.AWAITS_SLOT:
@@ -84,6 +82,16 @@ def _of_cause(status: Status, now: datetime) -> str:
     if cause is Cause.FAILED and task.halted and task.last_failure:
         return task.last_failure.message
     return _PLAIN[cause]
+
+
+def _of_follower(task: Definition, leader: Task | None, now: datetime) -> str:
+    said = words.follows(task, leader.name if leader else None)
+    # A date in a time zone cannot be compared with the server's clock here.
+    if task.start_date and task.start_date > now and not task.time_zone:
+        said += f", from {words.moment(task.start_date, now)}"
+    if leader and not leader.active:
+        return f"{said}; that task is switched off"
+    return f"{said}; that task is halted" if leader and leader.halted else said
 
 
 def _of_session(status: Status, session: Session, now: datetime) -> str:
