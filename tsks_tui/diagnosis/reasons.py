@@ -4,7 +4,8 @@ from datetime import datetime
 
 from tsks_tui.diagnosis.verdicts import Cause, Match, State, Status
 from tsks_tui.display import words
-from tsks_tui.domain.records import Session
+from tsks_tui.domain.fields import Definition
+from tsks_tui.domain.records import Session, Task
 from tsks_tui.domain.run_statistics import usual_seconds
 
 _NOT_A_SESSION = {-2: "an orphaned distributed transaction", -3: "a deferred recovery"}
@@ -36,6 +37,17 @@ _AFTER_SUSPICION = {
 
 
 def reason(status: Status, now: datetime) -> str:
+    task = status.task
+    if not task.failed_attempts or not (task.open_run or task.retry):
+        return _of_cause(status, now)
+    if task.retry and status.cause is Cause.AWAITS_RETRY:
+        failed = words.attempt(task.failed_attempts, task.definition.attempts)
+        return f"{failed}, next at {words.moment(task.retry.at, now)}"
+    present = words.attempt(task.failed_attempts + 1, task.definition.attempts)
+    return f"{_of_cause(status, now)}; {present}"
+
+
+def _of_cause(status: Status, now: datetime) -> str:
     task, cause = status.task, status.cause
     if status.session:
         doubt = "" if status.match is Match.CERTAIN else f" ({status.match} match)"
@@ -56,7 +68,11 @@ def reason(status: Status, now: datetime) -> str:
         what = "its row is probably locked" if cause is Cause.ROW_LOCKED else "its lock is held"
         return f"{what} by session {lock.holder.spid}, {words.who(lock.holder)}"
     if status.predecessor:
-        return f"waiting for the run of {status.predecessor.task.name}, which had its id"
+        group = " ".join((task.definition.exclusive_group or "").split())
+        why = f"in the group {group}" if cause is Cause.EXCLUDED else "which had its id"
+        return f"waiting for the run of {status.predecessor.task.name}, {why}"
+    if cause is Cause.AWAITS_LEADER:
+        return _of_follower(task.definition, status.leader, now)
     if status.readers:
         return "waiting for a reader, {} of {} busy".format(*status.readers)
     if cause is Cause.AWAITS_SLOT:
@@ -66,6 +82,16 @@ def reason(status: Status, now: datetime) -> str:
     if cause is Cause.FAILED and task.halted and task.last_failure:
         return task.last_failure.message
     return _PLAIN[cause]
+
+
+def _of_follower(task: Definition, leader: Task | None, now: datetime) -> str:
+    said = words.follows(task, leader.name if leader else None)
+    # A date in a time zone cannot be compared with the server's clock here.
+    if task.start_date and task.start_date > now and not task.time_zone:
+        said += f", from {words.moment(task.start_date, now)}"
+    if leader and not leader.active:
+        return f"{said}; that task is switched off"
+    return f"{said}; that task is halted" if leader and leader.halted else said
 
 
 def _of_session(status: Status, session: Session, now: datetime) -> str:
