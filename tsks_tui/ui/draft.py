@@ -17,6 +17,7 @@ from tsks_tui.display import words
 from tsks_tui.domain.errors import TsksError
 from tsks_tui.domain.fields import FIELDS, Definition, Holds
 from tsks_tui.domain.records import Snapshot
+from tsks_tui.domain.zones import to_zone, zone_rules
 from tsks_tui.local.private_files import state_folder, write_private
 from tsks_tui.taskfile.read import read_task, read_tasks
 from tsks_tui.taskfile.write import file_text
@@ -36,6 +37,7 @@ def _typed(task: Definition) -> dict[str, Value]:
             if value is None
             else str(value)
         )
+        text = text.strip().lower() if holds is Holds.CHOICE else text
         return text.upper() if holds is Holds.UNIT else text
 
     return {name: typed(getattr(task, name), field.holds) for name, field in FORM_FIELDS.items()}
@@ -133,7 +135,7 @@ class Draft:
             self.editor_path.unlink()
         self.save()
 
-    def read(self, now: datetime, **instead: Value) -> Definition | dict[str, str]:
+    def read(self, snapshot: Snapshot, **instead: Value) -> Definition | dict[str, str]:
         """The task, or each faulty field's fault."""
         stored, values = self.original if self.exists else None, self.values | instead
         table: dict[str, object] = {
@@ -142,8 +144,8 @@ class Draft:
             if value != "" or (stored and getattr(stored, name) == "")
         }
         if stored and stored.start_date:
-            table.setdefault("start_date", now)
-        return read_task(table, stored, now)
+            table.setdefault("start_date", _now_for(values, snapshot))
+        return read_task(table, stored, snapshot.taken_at, _definitions(snapshot))
 
     def write_for_editor(self) -> None:
         values = self.values
@@ -154,14 +156,14 @@ class Draft:
         self._file_digest, self._file_values = _digest(text.encode()), values
         self.save()
 
-    def take_from_editor(self, now: datetime) -> bool:
+    def take_from_editor(self, snapshot: Snapshot) -> bool:
         """Whether the file had changed. Raises TsksError while it cannot be read."""
         if not self.editor_path.exists():
             return False
         if _digest(data := self.editor_path.read_bytes()) == self._file_digest:
             return False
-        stored = [self.original] if self.exists else []
-        tasks = read_tasks(io.BytesIO(data), "The editor's file", stored, now)
+        stored = [*_definitions(snapshot), *([self.original] if self.exists else [])]
+        tasks = read_tasks(io.BytesIO(data), "The editor's file", stored, snapshot.taken_at)
         if len(tasks) != 1 or (self.exists and tasks[0].id != self.original.id):
             raise TsksError("The editor's file must hold this one task, with its own id.")
         values = _typed(tasks[0])
@@ -172,6 +174,15 @@ class Draft:
 
     def set_file_aside(self) -> Path:
         return _set_aside(self.editor_path)
+
+
+def _definitions(snapshot: Snapshot) -> list[Definition]:
+    return [task.definition for task in snapshot.tasks if not task.deleted]
+
+
+def _now_for(values: dict[str, Value], snapshot: Snapshot) -> datetime:
+    zone = zone_rules(str(values["time_zone"]))
+    return to_zone(snapshot.taken_at, zone, snapshot.utc_offset) if zone else snapshot.taken_at
 
 
 def _digest(data: bytes) -> str:

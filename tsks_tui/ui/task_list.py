@@ -4,8 +4,10 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
+from tsks_tui.diagnosis.order import under_leaders
 from tsks_tui.diagnosis.verdicts import Finding, State, Status
 from tsks_tui.display import words
+from tsks_tui.domain.records import Task
 from tsks_tui.ui.context import Context
 from tsks_tui.ui.cursor import Cursor
 
@@ -27,6 +29,8 @@ class TaskList:
         self.cursor: Cursor[int] = Cursor()
         self.query, self.problems_only, self.sort = "", False, "attention"
         self.rows: list[Status] = []
+        # Of followers that are listed under their leaders.
+        self.depths: dict[int, int] = {}
         self.names: dict[int | None, str] = {}
         self.findings: dict[int | None, Finding] = {}
         self.all_findings: list[Finding] = []
@@ -44,6 +48,9 @@ class TaskList:
     @property
     def marked(self) -> list[Status]:
         return [row for row in self.rows if row.task.id in self.marks] if self.marks else []
+
+    def listed_name(self, task: Task) -> str:
+        return words.indented(task.name, self.depths.get(task.id, 0))
 
     def toggle_mark(self) -> None:
         if (status := self.selected) and self.marks.pop(status.task.id, None) is None:
@@ -71,6 +78,15 @@ class TaskList:
             rows = [status for status in rows if self._is_problem(status)]
         if self.findings or self.sort != "attention":
             rows.sort(key=self._attention if self.sort == "attention" else _SORTS[self.sort])
+        self.depths = {}
+        if self.sort == "attention":
+            # A task with a finding is at the top for that, and not under its leader.
+            troubled = (
+                sum(status.task.id in self.findings for status in rows) if self.findings else 0
+            )
+            placed = under_leaders(rows[troubled:])
+            rows[troubled:] = (status for status, _ in placed)
+            self.depths = {status.task.id: depth for status, depth in placed if depth}
         self.rows = rows
         self.cursor.set_keys([status.task.id for status in rows])
         # A mark does not outlive its row, or it would steer a later action unseen.

@@ -1,20 +1,20 @@
 """The form for a new, an edited or a duplicated task."""
 
 from collections.abc import Callable
-from datetime import datetime
 
 from textual import events, on
 from textual.app import ComposeResult
-from textual.containers import Vertical, VerticalScroll
+from textual.containers import Grid, Vertical, VerticalScroll
 from textual.content import Content
 from textual.screen import ModalScreen
 from textual.timer import Timer
-from textual.widgets import Checkbox, Footer, Input, Select, Static, TextArea
+from textual.widgets import Checkbox, Collapsible, Footer, Input, Select, Static, TextArea
 
 from tsks_tui.display import words
 from tsks_tui.display.terminal import one_line, visible_lines
 from tsks_tui.domain.errors import TsksError
 from tsks_tui.domain.fields import Change, Definition, Holds, Preview
+from tsks_tui.domain.records import Snapshot
 from tsks_tui.taskfile.diff import _next_runs as next_runs
 from tsks_tui.taskfile.diff import plan_changes, preview_changes
 from tsks_tui.ui import questions
@@ -29,6 +29,8 @@ from tsks_tui.ui.widgets.fields import FieldRow
 
 _CHECK_SECONDS, _FILE_SECONDS = 0.3, 1
 _SIDE_BY_SIDE = 120
+_RARE = "Chain, time zone, retries, limits"
+_OTHER_CAUSES = ("cron", "after_id", "after_outcome")
 
 
 class TaskForm(ModalScreen[None]):
@@ -58,6 +60,8 @@ class TaskForm(ModalScreen[None]):
         shown.sort(key=lambda field: (field.name != "name", field.holds is Holds.FLAG))
         self._rows = {field.name: FieldRow(field, keys["editor"]) for field in shown}
         self._rows["name"].set_class(not is_new, "wide")
+        self._rows["cron"].add_class("wide")
+        self._rare = [r for n, r in self._rows.items() if not r.field.is_in_article and n != "cron"]
         self._status = Static(id="status", markup=False)
         self._status.display = False
         self._plan = Static(id="plan", markup=False)
@@ -65,20 +69,23 @@ class TaskForm(ModalScreen[None]):
         self._previewed: Definition | None = None
         self._reverted: dict[str, Value] = {}
         self._check_timer: Timer | None = None
+        self._rare_in_use: set[FieldRow] = set()
         self._file_fault = ""
         self._has_tried_saving = self._is_reviewing = False
 
     @property
-    def _now(self) -> datetime:
-        return self.context.diagnosis.snapshot.taken_at
+    def _snapshot(self) -> Snapshot:
+        return self.context.diagnosis.snapshot
 
     def compose(self) -> ComposeResult:
         rows = self._rows.values()
         with Vertical(classes="dialog") as box:
             box.border_title = Content(one_line(self._heading))
             with Vertical(id="fields"):
-                short = (row for row in rows if not row.field.holds.is_long)
-                yield VerticalScroll(*short, id="short", can_focus=False)
+                with VerticalScroll(id="short", can_focus=False):
+                    yield Grid(*(r for r in rows if not (r.field.holds.is_long or r in self._rare)))
+                    is_narrow = self.app.size.width < _SIDE_BY_SIDE
+                    yield Collapsible(Grid(*self._rare), title=_RARE, collapsed=is_narrow)
                 yield Vertical(*(r for r in reversed(rows) if r.field.holds.is_long), id="long")
             yield self._plan
             yield self._status
@@ -115,7 +122,13 @@ class TaskForm(ModalScreen[None]):
     @on(Select.Changed)
     @on(Checkbox.Changed)
     def _changed(self) -> None:
-        self._draft.take({name: row.value for name, row in self._rows.items()})
+        rows, before = self._rows, self._draft.values
+        begun = {name for name in _OTHER_CAUSES if rows[name].value and not before[name]}
+        # A cron replaces an interval, and a new follower should not keep the suggested one.
+        is_suggested = not self._draft.exists and "interval" not in self._draft.changes
+        if "cron" in begun or (begun and is_suggested):
+            rows["interval"].value = rows["interval_type"].value = ""
+        self._draft.take({name: row.value for name, row in rows.items()})
         self._check_timer = self._check_timer or self.set_timer(_CHECK_SECONDS, self._check)
 
     def on_input_submitted(self) -> None:
@@ -135,16 +148,20 @@ class TaskForm(ModalScreen[None]):
             self._check_timer.stop()
             self._check_timer = None
         self._keep()
-        draft, task = self._draft, self._draft.read(self._now)
+        draft, task = self._draft, self._draft.read(self._snapshot)
         faults = task if isinstance(task, dict) else {}
         typed_id = str(draft.values["id"]).strip()
-        for other in () if draft.exists else self.context.diagnosis.snapshot.tasks:
+        for other in () if draft.exists else self._snapshot.tasks:
             if str(other.id) == typed_id:
                 faults["id"] = f"belongs to {other.name}"
         for name, row in self._rows.items():
             # What has not been reached yet is no fault.
             is_due = self._has_tried_saving or name in draft.changes or row.value != ""
             row.show_fault(faults.get(name, "") if is_due else "")
+        # What is set or faulty is never out of sight unless the person folds it away.
+        if (in_use := {row for row in self._rare if row.value or row.fault}) - self._rare_in_use:
+            self.query_one(Collapsible).collapsed = False
+        self._rare_in_use = in_use
         self._preview()
         return None if faults or isinstance(task, dict) else task
 
@@ -152,7 +169,7 @@ class TaskForm(ModalScreen[None]):
         """The scheduler's own planner answers."""
         values = self._draft.values
         task = self._draft.read(
-            self._now, name=values["name"] or "-", sql="-", parameters="", active=True
+            self._snapshot, name=values["name"] or "-", sql="-", parameters="", active=True
         )
         if isinstance(task, dict):
             self._previewed = None
@@ -163,7 +180,9 @@ class TaskForm(ModalScreen[None]):
         def show(previews: dict[int, Preview]) -> None:
             if self._previewed == task:
                 runs = next_runs(task, previews.get(task.id))
-                self._plan.update(one_line(f"Runs {words.schedule(task)}; {when}: {runs}"))
+                leader = None if task.after_id is None else self._snapshot.task(task.after_id)
+                schedule = words.schedule(task, leader and leader.name)
+                self._plan.update(one_line(f"Runs {schedule}; {when}: {runs}"))
 
         self._previewed, source = task, self.context.source
         self._loader.load(lambda: source.preview([task]), show)
@@ -176,7 +195,7 @@ class TaskForm(ModalScreen[None]):
             return False
         before, keys = self._file_fault, self.context.keys
         try:
-            has_changed, self._file_fault = self._draft.take_from_editor(self._now), ""
+            has_changed, self._file_fault = self._draft.take_from_editor(self._snapshot), ""
         except (TsksError, OSError) as error:
             has_changed, self._file_fault = True, str(error)
         # Typing here meanwhile would overwrite the file.

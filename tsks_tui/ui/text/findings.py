@@ -40,6 +40,7 @@ def finding_lines(finding: Finding, keys: Keymap, width: int, limit: int = 1000)
     blocks = (
         (rest, "bold"),
         (wrap(finding.statement, room, limit) if finding.statement else (), styles.SQL),
+        (wrap(finding.description, room, limit) if finding.description else (), "dim"),
         (wrap(fix(finding, keys), room, limit), ""),
         (code_lines(finding.sql, room) if finding.sql else (), styles.SQL),
     )

@@ -6,12 +6,13 @@ from tsks_tui.diagnosis.reasons import reason
 from tsks_tui.diagnosis.task_findings import recent_failure
 from tsks_tui.diagnosis.verdicts import EXECUTING, State, Status
 from tsks_tui.display import styles, words
+from tsks_tui.domain.fields import DEFAULT_RETRY_SECONDS, Definition
 from tsks_tui.domain.records import SQL_PREVIEW, STATEMENT_PREVIEW, Session
 from tsks_tui.domain.run_statistics import usual_seconds
 from tsks_tui.ui.context import Context
 from tsks_tui.ui.task_list import TaskList
 from tsks_tui.ui.text.findings import fix
-from tsks_tui.ui.text.lines import Line, fact, line_width
+from tsks_tui.ui.text.lines import Line, code, fact, line_width
 from tsks_tui.ui.text.task_table import sparkline
 
 
@@ -46,7 +47,13 @@ def situation(
         elif between:
             spids = ", ".join(str(link.spid) for link in between)
             lines += fact(width, "Through", spids, limit=limit)
-    elif whole or status.state is not State.RUNNING or status.slow or not session:
+    elif (
+        whole
+        or status.state is not State.RUNNING
+        or status.slow
+        or task.failed_attempts
+        or not session
+    ):
         text = f"{status.state}: {reason(status, now)}"
         lines += fact(width, "State", text, styles.STATE[status.state], max(2, limit))
     if session:
@@ -67,20 +74,22 @@ def situation(
         lines += fact(width, "Failed", text, "red", max(2 - bool(session), limit))
     if finding := tasks.findings.get(task.id):
         lines += fact(width, "Fix", fix(finding, context.keys), "bold", max(2, limit))
+    if task.definition.description:
+        lines += fact(width, "About", task.definition.description, limit=limit)
     if task.stored_status is not None:
         lines += fact(width, "Status", f"{task.stored_status} (as stored)", limit=limit)
     return lines
 
 
-def plan(status: Status, width: int) -> Line:
+def plan(status: Status, tasks: TaskList, width: int, limit: int = 1) -> list[Line]:
     task = status.task
     usual = usual_seconds(task.recent)
-    text = words.schedule(task.definition)
+    text = words.schedule(task.definition, tasks.names.get(task.definition.after_id))
     text += "" if usual is None else f", usually {words.precise_duration(usual)}"
     text += "" if task.active or status.state not in EXECUTING else "; inactive after this run"
-    [runs] = fact(width, "Runs", text, limit=1)
+    *before, runs = fact(width, "Runs", text, limit=limit)
     room = min(len(task.recent), width - line_width(runs) - 3)
-    return (*runs, ("  ", ""), *sparkline(task.recent, room)) if room > 0 else runs
+    return [*before, (*runs, ("  ", ""), *sparkline(task.recent, room)) if room > 0 else runs]
 
 
 def pane(context: Context, status: Status, tasks: TaskList, width: int, height: int) -> list[Line]:
@@ -90,4 +99,25 @@ def pane(context: Context, status: Status, tasks: TaskList, width: int, height: 
     lines += fact(width, "SQL", words.cut(definition.sql, SQL_PREVIEW), styles.SQL, limit)
     if definition.parameters:
         lines += fact(width, "Params", definition.parameters, limit=1)
-    return [*lines, plan(status, width)]
+    return [*lines, *plan(status, tasks, width)]
+
+
+def settings(task: Definition, width: int) -> list[Line]:
+    """What only an edit changes, apart from the schedule and the SQL."""
+    until = f" until {words.stamp(task.end_date)}" if task.end_date else ""
+    zone = f" ({task.time_zone})" if task.time_zone else ""
+    on_error = "goes on" if task.repeatable_on_error else "halts"
+    if task.retries:
+        wait = words.duration(task.retry_seconds or DEFAULT_RETRY_SECONDS)
+        on_error = (
+            f"up to {words.count(task.attempts, 'attempt')}, {wait} apart; then it {on_error}"
+        )
+    facts = {
+        "Cron": task.cron,
+        "From": task.start_date and words.stamp(task.start_date) + until + zone,
+        "On error": on_error,
+        "Group": task.exclusive_group and f"{task.exclusive_group}, whose tasks never run together",
+        "Limit": task.max_seconds and f"{words.duration(task.max_seconds)} for a run",
+    }
+    lines = [part for label, text in facts.items() if text for part in fact(width, label, text)]
+    return lines + (code(width, "Params", task.parameters) if task.parameters else [])

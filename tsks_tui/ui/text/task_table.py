@@ -40,7 +40,7 @@ class Columns(NamedTuple):
     gap: str
 
 
-def choose_columns(statuses: Sequence[Status], width: int) -> Columns:
+def choose_columns(statuses: Sequence[Status], indent: int, width: int) -> Columns:
     wide, widest = width >= 110, width >= 140
     gap = "  " if widest else " "
     spid = max((s.spid or 0 for s in statuses if s.session or s.task.spid), default=0)
@@ -63,7 +63,9 @@ def choose_columns(statuses: Sequence[Status], width: int) -> Columns:
     for dropped in ("every", "last", "spid", "next", "time"):
         if room() < _MIN_NAME + _MIN_NOTE:
             fixed[dropped] = 0
-    longest_name = max((len(status.task.definition.name) for status in statuses), default=0)
+    longest_name = indent + max(
+        (len(status.task.definition.name) for status in statuses), default=0
+    )
     spare = room() - max(_MIN_NOTE, room() // 2 - 8)
     name = max(min(longest_name, spare), min(8, room()), 4)
     return Columns(name=name, note=max(0, room() - name), gap=gap, **fixed)
@@ -104,10 +106,10 @@ def elapsed(status: Status, width: int) -> Span:
     return f"{text} ".rjust(width), "bold yellow" if status.slow else ""
 
 
-def row(status: Status, columns: Columns, now: datetime, width: int) -> Line:
+def row(status: Status, name: str, columns: Columns, now: datetime, width: int) -> Line:
     """With a gap for the elapsed time."""
     gap = columns.gap
-    spans = [*_steady_part(status.task, status.state, columns, now.toordinal())]
+    spans = [*_steady_part(status.task, name, status.state, columns, now.toordinal())]
     if columns.time:
         spans.append((gap + " " * columns.time, ""))
     if columns.spid:
@@ -120,13 +122,13 @@ def row(status: Status, columns: Columns, now: datetime, width: int) -> Line:
 
 
 @lru_cache(maxsize=256)
-def _steady_part(task: Task, state: State, columns: Columns, day: int) -> Line:
+def _steady_part(task: Task, name: str, state: State, columns: Columns, day: int) -> Line:
     """The columns that do not tick."""
     today, usual = datetime.fromordinal(day), usual_seconds(task.recent)
     faded = "dim" if state in (State.INACTIVE, State.FINISHED) else ""
     cells: tuple[tuple[int, Line], ...] = (
         (columns.id, ((fit(str(task.id), columns.id, True), faded),)),
-        (columns.name, ((fit(task.name, columns.name), faded),)),
+        (columns.name, ((fit(name, columns.name), faded),)),
         (columns.state, ((fit(state, columns.state), styles.STATE[state]),)),
         (columns.every, ((fit(words.short_schedule(task.definition), columns.every), faded),)),
         (columns.next, ((fit(words.brief_moment(task.next_run, today), columns.next), faded),)),
@@ -159,19 +161,27 @@ def _last_run(task: Task, today: datetime, width: int, style: str) -> Span:
 
 def _note(status: Status, now: datetime, brief: bool) -> Span:
     state, session = status.state, status.session
+    if status.cause is Cause.AWAITS_RETRY:
+        failed = f"{status.task.failed_attempts} of {status.task.definition.attempts} failed"
+        return (failed if brief else reason(status, now)), "yellow"
     if state in _AT_REST:
         if failure := recent_failure(status.task, now):
             at = failure.local_at
             if brief:
                 return "failed" if at.date() != now.date() else f"fail {at:%H:%M}", "yellow"
             return f"failed {words.brief_moment(at, now)}: {failure.message}", "yellow"
-        return (reason(status, now) if status.stoppage else ""), "dim"
+        if status.stoppage or (status.cause is Cause.AWAITS_LEADER and not brief):
+            return reason(status, now), "dim"
+        definition = status.task.definition
+        return (words.schedule(definition) if definition.cron and not brief else ""), "dim"
     if state is State.ROLLING_BACK:
         return f"{(session and session.percent_complete) or 0:.0f}% undone", "yellow"
     if state is State.RUNNING and status.slow:
         return ("very slow" if brief else reason(status, now)), "yellow"
     if brief and status.chain:
         text = f"by {status.chain[-1].spid}"
+    elif brief and status.predecessor:
+        text = f"for {status.predecessor.task.name}"
     else:
         text = "no reader" if brief and status.cause is Cause.NO_READER else reason(status, now)
     return text, "" if state in _CALM else "red"

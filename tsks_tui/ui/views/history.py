@@ -187,6 +187,9 @@ def _run_lines(run: Run, log: list[LogEntry], width: int) -> list[Line]:
         "Started": words.stamp(run.local_start),
         "Ended": run.end and words.stamp(run.end + run.end_shift),
         "Forced by": run.forced_by,
+        "After": run.cause_run_id
+        and f"run {run.cause_run_id} of {run.cause_task_name or 'a task'}",
+        "Try": run.attempts > 1 and words.attempt(run.attempt, run.attempts),
         "Error": run.error,
     }
     lines = [part for label, text in facts.items() if text for part in fact(width, label, text)]

@@ -9,7 +9,7 @@ from tsks_tui.domain.records import SQL_PREVIEW, Failure
 from tsks_tui.ui.context import Context
 from tsks_tui.ui.task_list import TaskList
 from tsks_tui.ui.text import task_detail
-from tsks_tui.ui.text.lines import BLANK, Line, code, fact, paragraph, rule
+from tsks_tui.ui.text.lines import BLANK, Line, fact, paragraph, rule
 from tsks_tui.ui.text.sql import failed_line, numbered_sql
 from tsks_tui.ui.views.base import Page
 
@@ -57,12 +57,7 @@ class TaskPage(Page):
         def body(width: int) -> list[Line]:
             lines: list[Line] = []
             for task in found:
-                if task.start_date:
-                    until = f" until {words.stamp(task.end_date)}" if task.end_date else ""
-                    lines += fact(width, "From", words.stamp(task.start_date) + until)
-                lines += fact(width, "On error", "goes on" if task.repeatable_on_error else "halts")
-                if task.parameters:
-                    lines += code(width, "Params", task.parameters)
+                lines += task_detail.settings(task, width)
                 at_fault = self._failure and failed_line(task.sql, self._failure.message)
                 note = f"the last error names line {at_fault}" if at_fault else ""
                 lines += [BLANK, rule(width, "SQL", note), *numbered_sql(task.sql, width, at_fault)]
@@ -80,7 +75,10 @@ class TaskPage(Page):
             live = task_detail.situation(context, status, self._tasks, width, whole=True)
             if status.task.next_run:
                 live += fact(width, "Next", words.stamp(status.task.next_run))
-            self._joined = (key, [*live, task_detail.plan(status, width), *super().content(width)])
+            self._joined = (
+                key,
+                [*live, *task_detail.plan(status, self._tasks, width, 20), *super().content(width)],
+            )
         return self._joined[1]
 
     def copy(self) -> Callable[[], str]:

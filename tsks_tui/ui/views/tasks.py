@@ -5,6 +5,7 @@ from textual.app import ComposeResult
 from textual.widget import Widget
 
 from tsks_tui.diagnosis.verdicts import Diagnosis
+from tsks_tui.display import words
 from tsks_tui.ui.context import Context
 from tsks_tui.ui.task_list import TaskList
 from tsks_tui.ui.text import task_detail, task_table
@@ -89,7 +90,9 @@ class TasksView(TaskListView):
     def _columns(self, width: int) -> task_table.Columns:
         diagnosis = self.context.diagnosis
         if not self._chosen or self._chosen[0] is not diagnosis or self._chosen[1] != width:
-            self._chosen = (diagnosis, width, task_table.choose_columns(diagnosis.statuses, width))
+            indent = len(words.indented("", max(self.tasks.depths.values(), default=0)))
+            columns = task_table.choose_columns(diagnosis.statuses, indent, width)
+            self._chosen = (diagnosis, width, columns)
         return self._chosen[2]
 
     def _rows(self, width: int, shown: range) -> list[Line]:
@@ -100,7 +103,7 @@ class TasksView(TaskListView):
         now, is_live = diagnosis.snapshot.taken_at, self.context.is_live
         for index in shown:
             status = tasks.rows[index]
-            row = task_table.row(status, columns, now, width)
+            row = task_table.row(status, tasks.listed_name(status.task), columns, now, width)
             if index == tasks.cursor.index:
                 row = selected(row, width)
             elif not is_live:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tsks_tui.display import styles, words
 from tsks_tui.domain.records import Task
-from tsks_tui.domain.slots import next_slot
+from tsks_tui.domain.slots import coming_run
 from tsks_tui.sources.protocol import Overlap, Stretch, Timeline
 from tsks_tui.ui.context import Context
 from tsks_tui.ui.loader import Loader
@@ -93,12 +93,10 @@ class TimelineView(TaskListView):
                     marks[cell] = mark
 
         draw(now_cell, now_cell, _NOW)
-        plan, slot = task.definition, task.next_run
-        if (plan.interval_type or "").upper() != "M":
-            plan = plan._replace(start_date=slot)
+        slot, offset = task.next_run, self.context.diagnosis.snapshot.utc_offset
         while slot and (cell := max(now_cell, window.cell(slot))) < window.cells:
             draw(cell, cell, _COMING)
-            slot = next_slot(plan, window.time(cell + 1) - timedelta(microseconds=1))
+            slot = coming_run(task, window.time(cell + 1) - timedelta(microseconds=1), offset)
 
         if self._read and self._read[0].cell_seconds == window.cell_seconds:
             shift = window.cell(self._read[0].start)
@@ -136,7 +134,7 @@ class TimelineView(TaskListView):
             lane = self._lane(task, window, now_cell)
             chosen = index == tasks.cursor.index
             name = (
-                ("›" if chosen else " ") + fit(task.name, name_width),
+                ("›" if chosen else " ") + fit(tasks.listed_name(task), name_width),
                 "reverse" if chosen else "",
             )
             lane_styles = _STYLES | {_RUNNING: styles.STATE[tasks.rows[index].state]}

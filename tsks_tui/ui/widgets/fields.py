@@ -16,7 +16,13 @@ from tsks_tui.ui.widgets.tick import Tick
 
 # Beyond this, typing in a text area is too slow to be of use.
 _LONGEST_TEXT = 200_000
-_CHOICES = {Holds.UNIT: {code: f"{word}s" for word, code in UNIT_WORDS.items()}}
+
+
+def _choices(field: Field) -> dict[str, str]:
+    """Each value with its word."""
+    if field.holds is Holds.UNIT:
+        return {code: f"{word}s" for word, code in UNIT_WORDS.items()}
+    return {choice: choice for choice in field.choices}
 
 
 class SqlArea(TextArea):
@@ -65,7 +71,7 @@ class FieldRow(VerticalGroup):
         if isinstance(control, Tick):
             control.value = bool(value)
         elif isinstance(control, Select):
-            is_known = text in _CHOICES[self.field.holds]
+            is_known = text in _choices(self.field)
             self._locked = text if text and not is_known else None
             control.value = text if is_known else Select.NULL
         elif isinstance(control, Input):
@@ -87,8 +93,8 @@ class FieldRow(VerticalGroup):
 def _control(field: Field) -> Input | Tick | Select[str] | TextArea:
     if field.holds is Holds.FLAG:
         return Tick(field.label)
-    if choices := _CHOICES.get(field.holds):
-        return Select([(word, code) for code, word in choices.items()], prompt="none", compact=True)
+    if choices := _choices(field):
+        return Select([(word, code) for code, word in choices.items()], prompt="-", compact=True)
     control: Input | TextArea
     if field.holds is Holds.CODE:
         control = SqlArea(
