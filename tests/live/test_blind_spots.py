@@ -1,6 +1,7 @@
 """One part of the server that cannot be read costs only that part."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -41,7 +42,7 @@ def test_the_log_is_followed_past_a_truncate(db, count):
             db.run(f"TRUNCATE TABLE {LOG}")
             write_log(db, *new)
             for screen in (tail, view):
-                assert "old" not in screen.poll_until(new[-1]).text.replace("s old", "")
+                assert not re.search(r"\bold \d\b(?! Tasks)", screen.poll_until(new[-1]).text)
             view.shows(*new)
             assert [json.loads(follower.stdout.readline())["message"] for _ in new] == new
         finally:

@@ -131,7 +131,7 @@ def test_a_killed_task_is_diagnosed_and_restart_mends_it(original):
 
     state = "no_timer" if original.running == "1" else "orphaned"
     assert observe(source_for(db)).status(1).state == state
-    screen.poll_until(f"task 1 {state}", "Restart it: R")
+    screen.poll_until(f"task 1 {state}", "Press R to restart it")
     screen.press("R", "y").shows("Restarted task 1: next run at").poll_until("task 1 scheduled")
 
     screen.press("2").shows("first", "ERROR it broke").press("!").shows("it broke")
