@@ -129,7 +129,8 @@ def test_schema_2_without_the_added_columns_is_upgraded_too(empty_db):
     run_file(db, FOLDER / "0.1.0/install.sql")
     db.add_task(1, **LATER)
     db.run_script(batch for batch in install_batches() if "ADD tskcf_paused_utc" in batch)
-    db.run("UPDATE tsks.tskcf_settings SET tskcf_schema_version = 2")
+    # Schema 1's state would need the rest of its own upgrade.
+    db.run("UPDATE tsks.tskcf_settings SET tskcf_schema_version = 2; DELETE tsks.tskst_task_state")
     assert "run tsks install to upgrade it" in command(db, "status", code=1)
     exported = command(db, "export")
 
