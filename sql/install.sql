@@ -127,6 +127,7 @@ BEGIN
     ALTER TABLE tsks.tskst_task_state ADD tskst_concluded_run_id bigint NULL;
     ALTER TABLE tsks.tskst_task_state ADD tskst_failed_attempts int NULL;
     ALTER TABLE tsks.tskst_task_state ADD tskst_retry_utc datetime2(3) NULL;
+    ALTER TABLE tsks.tskst_task_state ADD tskst_old_sql_run_id bigint NULL;
 
     -- 2-storage makes these again, in their new form.
     ALTER TABLE tsks.tsksx_task_scheduler DROP CONSTRAINT tsksx_interval_type_chk_must_be_one_of_SNHDWM;
@@ -349,7 +350,9 @@ BEGIN
         tskst_concluded_run_id bigint NULL,
         -- While it is being retried: the attempts so far and, between two, when the next is due.
         tskst_failed_attempts int NULL,
-        tskst_retry_utc datetime2(3) NULL
+        tskst_retry_utc datetime2(3) NULL,
+        -- Its runs up to this one had other SQL, so the lines that their errors name mean nothing now.
+        tskst_old_sql_run_id bigint NULL
     );
     CREATE INDEX ix_tskst_open_run ON tsks.tskst_task_state (tskst_open_run_id);
     ALTER TABLE tsks.tskst_task_state SET (LOCK_ESCALATION = DISABLE);
@@ -2934,6 +2937,13 @@ BEGIN
                     THEN s.tskst_open_run_id ELSE s.tskst_last_run_id END AS open_run_id,
                 CASE WHEN w.keeps_causes = 1 THEN s.tskst_caused_utc END AS caused_utc) AS waits;
 
+        IF UPDATE(tsksx_sql)
+            UPDATE s SET tskst_old_sql_run_id = COALESCE(s.tskst_open_run_id, s.tskst_last_run_id)
+            FROM inserted AS i
+            JOIN deleted AS d ON d.tsksx_id = i.tsksx_id
+            JOIN tsks.tskst_task_state AS s WITH (FORCESEEK) ON s.tsksx_id = i.tsksx_id
+            WHERE i.tsksx_sql <> d.tsksx_sql;
+
         -- Only now, when whoever deletes a leader would see this follower.
         IF UPDATE(tsksx_after_id) SET @task_id = (SELECT MIN(id) FROM @written WHERE after_id IS NOT NULL);
         WHILE @task_id IS NOT NULL
@@ -2988,6 +2998,7 @@ BEGIN
     SET tskst_name = t.tsksx_name, tskst_active = t.tsksx_active, tskst_repeatable = t.tsksx_repeatable,
         tskst_unit = UPPER(t.tsksx_interval_type_chk), tskst_interval = t.tsksx_interval,
         tskst_start_date = t.tsksx_start_date, tskst_end_date = t.tsksx_end_date, tskst_planned_utc = @utc,
+        tskst_old_sql_run_id = s.tskst_last_run_id,
         tskst_wall_clock = CASE WHEN t.tsksx_start_date > DATEADD(minute, @offset, @utc) THEN 1 ELSE s.tskst_wall_clock END,
         tskst_failures_in_row = (
             SELECT COUNT(*) FROM tsks.tskrn_task_run AS r

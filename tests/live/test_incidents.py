@@ -270,3 +270,13 @@ def test_the_monitor_pauses_and_resumes_the_scheduler(db):
     assert outcomes(db, 1) == []
     screen.press("y").shows("Resumed.")
     await_outcomes(db, 1, "succeeded")
+
+
+def test_an_errors_line_is_marked_only_in_the_sql_that_it_was_in(db):
+    db.add_task(1, "DECLARE @zero int = 0;\nSET @zero = 1 / @zero;")
+    await_outcomes(db, 1, "failed")
+    screen = watch(db).press("enter").poll_until("› 2 SET @zero")
+    db.edit(1, log_work=0)
+    screen.poll().shows("› 2 SET @zero")
+    db.edit(1, sql="DECLARE @one int = 1;\nSET @one = 1;")
+    assert "›" not in screen.poll_until("2 SET @one").text

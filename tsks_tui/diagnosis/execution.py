@@ -20,20 +20,23 @@ class Blocking:
     """Who waits for whom. `running` has the name of each reader's task, by SPID."""
 
     def __init__(self, sessions: Mapping[int, Session] | None, running: Mapping[int, str]) -> None:
-        self._sessions = {
-            spid: session._replace(task_name=running[spid]) if spid in running else session
-            for spid, session in (sessions or {}).items()
-        }
+        self._sessions, self._running = sessions or {}, running
         self._waiters: dict[int, list[Session]] = defaultdict(list)
         for session in self._sessions.values():
             if session.blocked_by:
-                self._waiters[session.blocked_by].append(session)
+                self._waiters[session.blocked_by].append(self._named(session))
+
+    def _named(self, session: Session) -> Session:
+        name = self._running.get(session.spid)
+        return session if name is None else session._replace(task_name=name)
 
     def chain(self, session: Session) -> tuple[Session, ...]:
         chain = {session.spid: session}
         # A deadlock that the server has yet to break is a circle.
         while (spid := session.blocked_by) and spid > 0 and spid not in chain:
-            chain[spid] = session = self._sessions.get(spid) or Session(spid)
+            chain[spid] = session = (
+                self._named(self._sessions[spid]) if spid in self._sessions else Session(spid)
+            )
         return tuple(chain.values())[1:]
 
     def waiters(self, session: Session) -> tuple[Session, ...]:

@@ -108,13 +108,12 @@ class Definition(NamedTuple):
         _added(12, Holds.ZONE, "time_zone", "Time zone", "the server's", (0, 128)),
     ] = None
     after_id: Annotated[
-        int | None, _added(8, Holds.INTEGER, "after_id", "After task", "the id of one to follow")
+        int | None, _added(8, Holds.INTEGER, "after_id", "After task", "its id")
     ] = None
     after_outcome: Annotated[
         str | None,
         _added(
-            9, Holds.CHOICE, "after_outcome", "If it",
-            "succeeded; failed with no task: whenever one starts failing",
+            9, Holds.CHOICE, "after_outcome", "If it", "",
             choices=tuple(choice.value for choice in After),
         ),
     ] = None  # fmt: skip
@@ -129,21 +128,19 @@ class Definition(NamedTuple):
         str | None,
         _added(
             19, Holds.TEXT, "exclusive_group", "Exclusive group",
-            "tasks in one group never run together", (0, 200),
+            "none", (0, 200),
         ),
     ] = None  # fmt: skip
     max_seconds: Annotated[
         int | None,
         _added(
             20, Holds.INTEGER, "max_seconds", "Time limit",
-            "seconds; a longer run is critical", (1, 2**31 - 1),
+            "in seconds", (1, 2**31 - 1),
         ),
     ] = None  # fmt: skip
     description: Annotated[
         str | None,
-        _added(
-            97, Holds.TEXT, "description", "Description", "an owner, or a runbook link", (0, 1000)
-        ),
+        _added(97, Holds.TEXT, "description", "Description", "its owner, a link", (0, 1000)),
     ] = None
 
     @property

@@ -146,6 +146,8 @@ class Failure(NamedTuple):
     number: int | None
     message: str
     shift: timedelta = timedelta()
+    # The task's SQL has been edited since.
+    had_other_sql: bool = False
 
     @property
     def local_at(self) -> datetime:

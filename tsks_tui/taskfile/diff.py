@@ -79,10 +79,10 @@ def diff_lines(
         yield from ((sign, f"{sign} {line}") for sign, line in changed_lines(before, after))
         if new:
             schedule = words.schedule(new, names.get(new.after_id))
-            yield " ", f"  {schedule}; next runs: {_next_runs(new, previews.get(task_id))}"
+            yield " ", f"  {schedule}; next runs: {next_runs(new, previews.get(task_id))}"
 
 
-def _next_runs(task: Definition, preview: Preview | None) -> str:
+def next_runs(task: Definition, preview: Preview | None) -> str:
     if preview is None:
         return "as the original script decides"
     slots = () if task.done or preview.halted else preview.slots

@@ -26,6 +26,7 @@ SELECT NULL AS tasks, t.tsksx_id AS id, {revision} AS revision,
     ended.tskrn_start_offset AS last_offset, ended.tskrn_end_utc AS last_end_utc, ended.tskrn_outcome AS last_outcome,
     failed.tskrn_end_utc AS failed_utc, failed.tskrn_end_offset AS failed_offset,
     failed.tskrn_error_number AS error_number, CAST(failed.tskrn_error_message AS nvarchar(501)) AS error,
+    CASE WHEN failed.tskrn_id <= s.tskst_old_sql_run_id THEN 1 END AS failed_with_old_sql,
     lost.tsksk_first_utc AS lost_utc, lost.tsksk_slots AS lost_slots
 FROM {tasks}
 LEFT JOIN tsks.tskrn_task_run AS opened WITH (NOLOCK) ON opened.tskrn_id = s.tskst_open_run_id

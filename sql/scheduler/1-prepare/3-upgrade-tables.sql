@@ -59,6 +59,7 @@ BEGIN
     ALTER TABLE tsks.tskst_task_state ADD tskst_concluded_run_id bigint NULL;
     ALTER TABLE tsks.tskst_task_state ADD tskst_failed_attempts int NULL;
     ALTER TABLE tsks.tskst_task_state ADD tskst_retry_utc datetime2(3) NULL;
+    ALTER TABLE tsks.tskst_task_state ADD tskst_old_sql_run_id bigint NULL;
 
     -- 2-storage makes these again, in their new form.
     ALTER TABLE tsks.tsksx_task_scheduler DROP CONSTRAINT tsksx_interval_type_chk_must_be_one_of_SNHDWM;

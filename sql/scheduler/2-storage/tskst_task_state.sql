@@ -56,7 +56,9 @@ BEGIN
         tskst_concluded_run_id bigint NULL,
         -- While it is being retried: the attempts so far and, between two, when the next is due.
         tskst_failed_attempts int NULL,
-        tskst_retry_utc datetime2(3) NULL
+        tskst_retry_utc datetime2(3) NULL,
+        -- Its runs up to this one had other SQL, so the lines that their errors name mean nothing now.
+        tskst_old_sql_run_id bigint NULL
     );
     CREATE INDEX ix_tskst_open_run ON tsks.tskst_task_state (tskst_open_run_id);
     ALTER TABLE tsks.tskst_task_state SET (LOCK_ESCALATION = DISABLE);

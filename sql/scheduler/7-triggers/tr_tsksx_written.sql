@@ -157,6 +157,13 @@ BEGIN
                     THEN s.tskst_open_run_id ELSE s.tskst_last_run_id END AS open_run_id,
                 CASE WHEN w.keeps_causes = 1 THEN s.tskst_caused_utc END AS caused_utc) AS waits;
 
+        IF UPDATE(tsksx_sql)
+            UPDATE s SET tskst_old_sql_run_id = COALESCE(s.tskst_open_run_id, s.tskst_last_run_id)
+            FROM inserted AS i
+            JOIN deleted AS d ON d.tsksx_id = i.tsksx_id
+            JOIN tsks.tskst_task_state AS s WITH (FORCESEEK) ON s.tsksx_id = i.tsksx_id
+            WHERE i.tsksx_sql <> d.tsksx_sql;
+
         -- Only now, when whoever deletes a leader would see this follower.
         IF UPDATE(tsksx_after_id) SET @task_id = (SELECT MIN(id) FROM @written WHERE after_id IS NOT NULL);
         WHILE @task_id IS NOT NULL

@@ -12,6 +12,7 @@ BEGIN
     SET tskst_name = t.tsksx_name, tskst_active = t.tsksx_active, tskst_repeatable = t.tsksx_repeatable,
         tskst_unit = UPPER(t.tsksx_interval_type_chk), tskst_interval = t.tsksx_interval,
         tskst_start_date = t.tsksx_start_date, tskst_end_date = t.tsksx_end_date, tskst_planned_utc = @utc,
+        tskst_old_sql_run_id = s.tskst_last_run_id,
         tskst_wall_clock = CASE WHEN t.tsksx_start_date > DATEADD(minute, @offset, @utc) THEN 1 ELSE s.tskst_wall_clock END,
         tskst_failures_in_row = (
             SELECT COUNT(*) FROM tsks.tskrn_task_run AS r

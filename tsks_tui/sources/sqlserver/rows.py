@@ -66,7 +66,9 @@ def task(row: Row, defined: Definition, offset: timedelta) -> Task:
         )  # fmt: skip
     if row.failed_utc:
         message, shift = cut(row.error or "", MESSAGE_PREVIEW), _shift(row.failed_offset, offset)
-        failure = Failure(row.failed_utc + offset, row.error_number, message, shift)
+        failure = Failure(
+            row.failed_utc + offset, row.error_number, message, shift, bool(row.failed_with_old_sql)
+        )
     newest = open_run or last_run
     succeeded = last_run.outcome is Outcome.SUCCEEDED if last_run else None
     # What follows the last space may have been cut off.

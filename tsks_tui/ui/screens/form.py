@@ -15,8 +15,7 @@ from tsks_tui.display.terminal import one_line, visible_lines
 from tsks_tui.domain.errors import TsksError
 from tsks_tui.domain.fields import Change, Definition, Holds, Preview
 from tsks_tui.domain.records import Snapshot
-from tsks_tui.taskfile.diff import _next_runs as next_runs
-from tsks_tui.taskfile.diff import plan_changes, preview_changes
+from tsks_tui.taskfile.diff import next_runs, plan_changes, preview_changes
 from tsks_tui.ui import questions
 from tsks_tui.ui.commands import Scope, bindings
 from tsks_tui.ui.context import Context

@@ -34,7 +34,9 @@ class TaskPage(Page):
     def update(self) -> None:
         if not (task := self.context.diagnosis.snapshot.task(self._task_id)):
             return
-        failure = None if task.last_success else task.last_failure
+        failure = task.last_failure
+        if task.last_success or task.failed_attempts or (failure and failure.had_other_sql):
+            failure = None
         if task.definition != self._preview:
             self._preview = preview = task.definition
             parameters = preview.parameters and words.cut(preview.parameters, SQL_PREVIEW)

@@ -94,7 +94,9 @@ def _control(field: Field) -> Input | Tick | Select[str] | TextArea:
     if field.holds is Holds.FLAG:
         return Tick(field.label)
     if choices := _choices(field):
-        return Select([(word, code) for code, word in choices.items()], prompt="-", compact=True)
+        return Select(
+            [(word, code) for code, word in choices.items()], prompt=field.hint or "-", compact=True
+        )
     control: Input | TextArea
     if field.holds is Holds.CODE:
         control = SqlArea(

@@ -21,6 +21,8 @@ class OpenRuns:
     def __init__(self, scans: LockScans) -> None:
         self._scans = scans
         self._spid_by_lock: dict[int, int] = {}
+        # By task: what the last poll saw of its run, and the task as made from that.
+        self._tied: dict[int, tuple[object, Task]] = {}
 
     def join(
         self, tasks: Mapping[int, Task], results: Results,
@@ -31,14 +33,17 @@ class OpenRuns:
         runs = {row.id: row for row in results["runs"]}
         spids = self._spids(runs, sessions, "locks" in results)
         joined, displaced = dict(tasks), []
+        before, self._tied = self._tied, {}
         for task in [task for task in tasks.values() if task.open_run]:
             assert task.open_run
             seen = runs.get(task.open_run.id)
-            alive = bool(seen.alive) if seen else True
-            run = task.open_run
-            if seen and seen.group_key:
-                run = run._replace(group_key=seen.group_key)
-            joined[task.id] = task._replace(open_run=run, alive=alive, spid=spids.get(run.id))
+            alive, group = (bool(seen.alive), seen.group_key) if seen else (True, None)
+            spid = spids.get(task.open_run.id)
+            facts, tied = before.get(task.id, (None, task))
+            if facts != (task, alive, spid, group):
+                run = task.open_run._replace(group_key=group)
+                tied = task._replace(open_run=run, alive=alive, spid=spid)
+            joined[task.id], self._tied[task.id] = tied, ((task, alive, spid, group), tied)
 
         for row in runs.values():
             owner = tasks.get(row.task_id)

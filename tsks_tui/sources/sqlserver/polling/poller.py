@@ -40,6 +40,7 @@ class Poller:
         self._cache = TASK_CACHES[layout.installation](link, layout)
         self._open_runs, self._log = OpenRuns(scans), LogTail()
         self._joined = Joined(())
+        self._known_sessions: dict[int, tuple[Row, Session]] = {}
         self._health, self._broker = Health(), BrokerState()
         self._health_due = self._code_together_due = 0.0
         # Whether the last poll that was sent scanned the server's locks.
@@ -112,7 +113,14 @@ class Poller:
         for row in session_rows:
             if row.blocked_by or row.spid not in chosen:
                 chosen[row.spid] = row
-        sessions = {spid: rows.record(Session, row) for spid, row in chosen.items()}
+        known = self._known_sessions
+        self._known_sessions = {
+            spid: known[spid]
+            if spid in known and known[spid][0] == row
+            else (row, rows.record(Session, row))
+            for spid, row in chosen.items()
+        }
+        sessions = {spid: session for spid, (_, session) in self._known_sessions.items()}
 
         for row in islice((row for row in chosen.values() if row.handle), _MOST_CODE_APART):
             query = statement(
