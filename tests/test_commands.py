@@ -81,8 +81,9 @@ def test_history_and_log_filters():
     def rows(*arguments):
         return json.loads(tsks_here(*arguments, "--demo", "--json").stdout)
 
-    assert [run["error_number"] for run in rows("history", "--errors")] == [8134, 2627]
-    assert [line["task"] for line in rows("log", "-e", "--since", "20m")] == ["Import prices"]
+    assert [run["error_number"] for run in rows("history", "--errors")] == [8134, 2627, 1222, 1222]
+    recent = [line["task"] for line in rows("log", "-e", "--since", "20m")]
+    assert recent == ["Import prices", "Track parcels", "Track parcels"]
     assert len(rows("log", "--since", "2h")) > 50 == len(rows("log"))
     assert {run["task_id"] for run in rows("history", "sync STOCK", "-n", "3")} == {3}
     assert "ambiguous" in tsks_here("log", "--demo", "--since", "01/02/2027").stderr

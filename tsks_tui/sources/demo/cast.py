@@ -1,7 +1,8 @@
 """The demo's tasks, and the trouble that some of them are in when it opens."""
 
+from collections.abc import Mapping
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Trouble(Enum):
@@ -13,8 +14,8 @@ class Trouble(Enum):
 
 class Role(NamedTuple):
     name: str
-    interval: int
-    unit: str
+    interval: int | None
+    unit: str | None
     usual_seconds: float
     sql: str
     statement: str
@@ -25,6 +26,10 @@ class Role(NamedTuple):
     parameters: str | None = None
     repeatable_on_error: bool = True
     active: bool = True
+    # Further fields of its definition.
+    more: Mapping[str, Any] = {}
+    # The attempt at which its trouble is over, if it ever is.
+    mended_at_attempt: int | None = None
 
 
 BLOCKER_STATEMENT = "UPDATE dbo.[Order Details] SET Quantity = 12 WHERE OrderID = 10248"
@@ -62,4 +67,14 @@ ROLES = (
          "UPDATE hr.Payslips SET Closed = 1", ago=170000),
     Role("Old CRM export", 6, "H", 75, "EXEC legacy.ExportContacts",
          "INSERT legacy.Contacts SELECT ...", ago=9000, active=False),
+    Role("Load web orders", None, None, 210, "EXEC web.LoadOrders",
+         "INSERT dbo.Orders SELECT ... FROM web.Baskets",
+         more={"cron": "0 2 * * *", "exclusive_group": "orders", "max_seconds": 1800}),
+    Role("Update margins", None, None, 65, "EXEC report.UpdateMargins @tsksx_cause_run_id",
+         "UPDATE report.Margins SET ...", more={"after_id": 13, "exclusive_group": "orders"}),
+    Role("Track parcels", 30, "N", 4, "EXEC shipping.LoadTracking",
+         "INSERT shipping.Events SELECT ... FROM staging.Tracking",
+         ago=200, trouble=Trouble.FAILS, mended_at_attempt=3,
+         error=(1222, "in LoadTracking, line 9: Lock request time out period exceeded."),
+         more={"retries": 3, "retry_seconds": 180, "description": "Owner: the warehouse team."}),
 )  # fmt: skip

@@ -252,6 +252,8 @@ class Simulation:
         )  # fmt: skip
         job.last_slot = run.slot or job.last_slot
         job.trouble = job.role.trouble if job.trouble_at and run.slot == job.trouble_at else None
+        if run.attempt == job.role.mended_at_attempt:
+            job.trouble = None
         seconds = job.role.usual_seconds * self._random.lognormvariate(0, 0.25)
         lasting = job.trouble in (Trouble.BLOCKED, Trouble.SLOW, Trouble.ROLLING_BACK)
         job.ends_at = _NEVER if lasting else at + timedelta(seconds=seconds)
@@ -329,7 +331,9 @@ class Simulation:
 
 def _cast(task_id: int, role: Role, now: datetime) -> Job:
     latest = now - timedelta(seconds=role.ago)
-    if role.unit == "M":
+    if not (role.unit and role.interval):
+        start = latest - timedelta(days=8)
+    elif role.unit == "M":
         start = latest.replace(year=latest.year - 1, day=min(latest.day, 28))
     else:
         step = UNIT_SECONDS[role.unit] * role.interval
@@ -337,6 +341,10 @@ def _cast(task_id: int, role: Role, now: datetime) -> Job:
     definition = Definition(
         task_id, role.name, role.sql, role.parameters, start,
         repeatable_on_error=role.repeatable_on_error,
-        interval_type=role.unit, interval=role.interval,
+        interval_type=role.unit, interval=role.interval, **role.more,
     )  # fmt: skip
-    return Job(Task(task_id, definition, True, next_run=start), role, trouble_at=latest)
+    task = Task(
+        task_id, definition, True, next_run=first_slot(definition, start),
+        group_key=folded(definition.exclusive_group) or None,
+    )  # fmt: skip
+    return Job(task, role, trouble_at=latest)
