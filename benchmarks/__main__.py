@@ -14,6 +14,7 @@ PARTS = {
     "monitor": monitor.run,
     "scale": scale.run,
     "scheduler": scheduler.run,
+    "calendars": scheduler.run_calendars,
     "idle": scheduler.run_idle,
 }
 

@@ -177,7 +177,6 @@ def run(server):
     head = ("Slots kept", "Lateness p99, s")
     title = "A one-second task beside ten failing ones and a long run"
     print_table(title, head, [(f"{kept:.1%}", f"{p99:.3f}")])
-    run_calendars(server)
 
 
 def run_idle(server):

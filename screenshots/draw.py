@@ -26,18 +26,18 @@ LIGHT = palette(
     (154, 103, 0), (9, 105, 218), (130, 80, 223), (20, 120, 130), (110, 119, 129),
 )  # fmt: skip
 SHOTS = {
-    "tasks": ((160, 32), DARK, ""),
+    "tasks": ((160, 35), DARK, ""),
     "tasks-80x24": ((80, 24), DARK, ""),
     "tasks-light": ((120, 34), LIGHT, "j j space space"),
     "task": ((110, 28), DARK, "j enter"),
     "kill": ((80, 24), DARK, "b 5 7"),
-    "form": ((130, 26), DARK, "G k k k k e"),
+    "form": ((130, 28), DARK, "G k k e"),
     "palette": ((110, 28), DARK, "ctrl+p"),
     "theme": ((130, 30), "tokyo-night", "j j j"),
     "log": ((110, 24), DARK, "2"),
     "health": ((110, 24), DARK, "3 j"),
     "history": ((110, 24), DARK, "j j j j 4"),
-    "timeline": ((130, 20), DARK, "5"),
+    "timeline": ((130, 23), DARK, "5"),
 }
 # Rich's own template loads a font from the web.
 TEMPLATE = """\

@@ -164,15 +164,15 @@ def test_the_form_does_not_spring_up_after_the_person_has_moved_on():
 
 
 def test_a_late_answer_does_not_move_the_selection():
-    screen = fill(Screen().press("G", "e"), interval="7").press("ctrl+s")
+    screen = fill(Screen().select("CRM").press("escape", "e"), interval="7").press("ctrl+s")
     screen.answers_at_once = False
     screen.press("y", "home").do(screen.answer)
     screen.poll().shows("Applied", "›Invoice orders")
 
 
 def test_a_draft_says_when_its_task_has_changed_under_it():
-    screen = fill(Screen().press("G", "e"), interval="7").press("escape")
-    change(screen, task_id := screen.app.main.view.task_id, interval=3)
+    screen = fill(Screen().select("CRM").press("escape", "e"), interval="7").press("escape")
+    change(screen, task_id := 12, interval=3)
     screen.press("e").shows("Changed by others since this was typed: Every").press("escape")
     change(screen, task_id, name="Payments")
     screen.press("e").shows("typed for a task called").press("ctrl+s").shows("Beware This draft")

@@ -166,7 +166,7 @@ def test_a_held_key_makes_one_request(monkeypatch):
 
 
 def test_marked_tasks_get_one_confirmed_action():
-    screen = Screen(size=(100, 40)).press("G", "space", "k", "k", "space", "space")
+    screen = Screen(size=(100, 40)).select("purge").press("escape", "space", "space", "space")
     screen.shows("3 marked").press("g", "a").shows("Deactivate 2 marked tasks?")
     screen.shows("Tasks Purge app log, Payroll", "Left out Old CRM export is off already")
     screen.press("y").poll().shows("2 of 2 done")
@@ -232,7 +232,9 @@ def test_keys_are_remapped_everywhere():
     preferences('\ufeff[Keys]\r\nKill = "Ctrl-K"\r\nswitch = ["x", "F2"]\r\nsave = "ctrl+e"\r\n')
     screen = Screen(size=(120, 40), keys=load_preferences().keys).shows("^k kill", "x deactivate")
     assert not screen.press("K", "a").dialog
-    screen.press("ctrl+k").shows("Kill the run").press("escape", "G", "f2").shows("Activate Old")
+    screen.press("ctrl+k").shows("Kill the run").press("escape").select("CRM").press("f2").shows(
+        "Activate Old"
+    )
     screen.press("escape", "?").shows("x F2 Deactivate", "Ctrl-K Kill").press("n").shows(
         "^e save"
     ).press("ctrl+e").shows("Mend the")

@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 
 from tests.support import ROOT
-from tests.support.evidence import Fixed, ago, reader, running, snapshot, task
+from tests.support.evidence import ORIGINAL, Fixed, ago, reader, running, snapshot, task
 from tests.support.screen import NOW, Screen
 from tests.test_form import fill
 from tsks_tui.domain.fields import Change
@@ -71,3 +71,8 @@ def test_the_form_takes_a_cron_a_zone_and_a_leader():
 def test_a_new_follower_does_not_keep_the_suggested_interval():
     screen = fill(Screen(size=(130, 30)).press("n"), after_id="3")
     screen.shows("Runs after Sync stock succeeds;")
+
+
+def test_the_form_offers_an_original_installation_only_what_it_can_keep():
+    screen = Screen(Fixed(snapshot(task(), installation=ORIGINAL)), size=(130, 30)).press("n")
+    assert "Cron" not in fill(screen, name="x").text and "Retries" not in screen.shows("Until").text

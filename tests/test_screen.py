@@ -36,10 +36,10 @@ def test_the_first_screen_is_complete_at_80x24_and_opens_on_the_worst_task():
 
 
 def test_filter_problems_and_sort_keep_the_selection_and_say_what_is_hidden():
-    screen = Screen(size=(100, 40)).select("stock").shows("1 of 12 tasks shown", "filter: stock")
+    screen = Screen(size=(100, 40)).select("stock").shows("1 of 15 tasks shown", "filter: stock")
     screen.press("escape", ">", ">").shows("by name")
     assert "Sync stock" in selected(screen)
-    screen.press("!").shows("5 of 12 tasks shown", "problems only")
+    screen.press("!").shows("5 of 15 tasks shown", "problems only")
 
 
 def test_the_demo_rolls_back_halts_and_restarts():

@@ -7,8 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.added_fields import definitions
-from tests.support.tasks import through_a_file
+from tests.support.tasks import definitions, through_a_file
 from tsks_tui.domain.errors import TsksError
 from tsks_tui.domain.fields import Definition
 from tsks_tui.sources.demo.source import DemoSource

@@ -8,7 +8,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.added_fields import definitions
 from tests.live import (
     EVERY_SECOND,
     LATER,
@@ -23,7 +22,7 @@ from tests.live import (
 from tests.live import command as maintain
 from tests.rig.drivers import free_port
 from tests.support import AWKWARD_TEXTS, TSKS, tsks
-from tests.support.tasks import through_a_file
+from tests.support.tasks import definitions, through_a_file
 from tsks_tui.local.profiles import profiles_path
 from tsks_tui.taskfile.diff import plan_changes
 

@@ -15,10 +15,10 @@ SCENES = {
     "tasks-paused": "p", "task": "j enter", "log": "2", "log-line": "2 ! enter",
     "health": "3 j", "finding": "3 j enter", "history": "j j j j 4", "run": "j 4 ! enter",
     "timeline": "5", "help": "?", "messages": "f y m", "palette": "ctrl+p",
-    "force": "f", "deactivate": "a", "activate": "G a", "restart": "j R", "kill": "j j j K",
+    "force": "f", "deactivate": "a", "activate": "/ C R M enter a", "restart": "j R", "kill": "j j j K",
     "kill-sql": "j j j K s", "kill-blocker": "b 5", "several": "j j j space space a",
     "pause": "P", "repair": "M", "form-new": "n", "form-faults": "n ctrl+s", "form-edit": "j e",
-    "form-duplicate": "D", "apply": "e end x ctrl+s",
+    "form-chain": "G k e", "form-duplicate": "D", "apply": "e end x ctrl+s",
 }  # fmt: skip
 
 

@@ -6,8 +6,9 @@ from xml.sax.saxutils import escape
 
 from hypothesis import strategies as st
 
+from tests.crons import PUBLISHED
 from tsks_tui.cli.connection import Options
-from tsks_tui.domain.fields import Definition
+from tsks_tui.domain.fields import FIELDS, Definition
 from tsks_tui.sources.demo.source import DemoSource
 from tsks_tui.taskfile.read import read_tasks
 from tsks_tui.taskfile.write import file_text
@@ -18,7 +19,7 @@ TRICKY = st.sampled_from(
 )
 
 
-def definitions(alphabet):
+def _of_the_article(alphabet):
     def texts(size):
         return st.lists(TRICKY | st.text(alphabet, max_size=4), max_size=size).map("".join)
 
@@ -40,6 +41,33 @@ def definitions(alphabet):
         active=st.booleans(),
         log_work=st.booleans(),
         done=st.none(),
+        **{field.name: st.none() for field in FIELDS if not field.is_in_article},
+    )
+
+
+@st.composite
+def definitions(draw, alphabet):
+    task, texts = (
+        draw(_of_the_article(alphabet)),
+        st.lists(TRICKY | st.text(alphabet, max_size=4), max_size=5),
+    )
+
+    def perhaps(values):
+        return draw(st.none() | values)
+
+    cron = perhaps(st.sampled_from([case[0] for case in PUBLISHED])) if task.repeatable else None
+    if cron:
+        task = task._replace(interval=None, interval_type=None)
+    return task._replace(
+        cron=cron,
+        time_zone=perhaps(st.sampled_from(["UTC", "Tokyo Standard Time"])),
+        after_id=None,
+        after_outcome=perhaps(st.just("failed")) if task.repeatable else None,
+        retries=perhaps(st.integers(0, 1000)),
+        retry_seconds=perhaps(st.integers(1, 86400)),
+        exclusive_group=perhaps(texts.map("".join)),
+        max_seconds=perhaps(st.integers(1, 2**31 - 1)),
+        description=perhaps(texts.map("".join)),
     )
 
 

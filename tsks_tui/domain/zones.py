@@ -2,18 +2,17 @@
 
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import cache
-from pathlib import Path
 
 from tsks_tui.domain.characters import folded
 
 _MINUTE = timedelta(minutes=1)
 
 
-@cache
 def windows_zones() -> dict[str, str]:
     """Each zone's IANA name, by its Windows name."""
-    lines = Path(__file__).with_name("windows_zones.txt").read_text("utf-8").splitlines()
-    return dict(line.split("=") for line in lines if not line.startswith("#"))
+    from tzlocal.windows_tz import win_tz
+
+    return win_tz
 
 
 @cache

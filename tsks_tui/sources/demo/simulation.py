@@ -140,6 +140,8 @@ class Simulation:
         may_retry = definition.active and task.failed_attempts < definition.attempts
         retry = Retry(task.retry.at, slot) if task.retry and may_retry else None
         forced = task.force_start and (definition.active or not task.active)
+        if task.last_failure and definition.sql != task.definition.sql:
+            task = task._replace(last_failure=task.last_failure._replace(had_other_sql=True))
         return task._replace(
             definition=definition, active=definition.active, halted=halted,
             force_start=forced, forced_at=task.forced_at if forced else None,

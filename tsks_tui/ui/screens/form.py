@@ -14,7 +14,7 @@ from tsks_tui.display import words
 from tsks_tui.display.terminal import one_line, visible_lines
 from tsks_tui.domain.errors import TsksError
 from tsks_tui.domain.fields import Change, Definition, Holds, Preview
-from tsks_tui.domain.records import Snapshot
+from tsks_tui.domain.records import Installation, Snapshot
 from tsks_tui.taskfile.diff import next_runs, plan_changes, preview_changes
 from tsks_tui.ui import questions
 from tsks_tui.ui.commands import Scope, bindings
@@ -56,10 +56,11 @@ class TaskForm(ModalScreen[None]):
             self._reopens = keys["edit"]
         self._draft = Draft(snapshot, name, task, exists=not is_new)
         shown = [field for field in FORM_FIELDS.values() if is_new or field.name != "id"]
+        if snapshot.installation is not Installation.NATIVE:
+            shown = [field for field in shown if field.is_in_article]
         shown.sort(key=lambda field: (field.name != "name", field.holds is Holds.FLAG))
         self._rows = {field.name: FieldRow(field, keys["editor"]) for field in shown}
         self._rows["name"].set_class(not is_new, "wide")
-        self._rows["cron"].add_class("wide")
         self._rare = [r for n, r in self._rows.items() if not r.field.is_in_article and n != "cron"]
         self._status = Static(id="status", markup=False)
         self._status.display = False
@@ -84,7 +85,8 @@ class TaskForm(ModalScreen[None]):
                 with VerticalScroll(id="short", can_focus=False):
                     yield Grid(*(r for r in rows if not (r.field.holds.is_long or r in self._rare)))
                     is_narrow = self.app.size.width < _SIDE_BY_SIDE
-                    yield Collapsible(Grid(*self._rare), title=_RARE, collapsed=is_narrow)
+                    if self._rare:
+                        yield Collapsible(Grid(*self._rare), title=_RARE, collapsed=is_narrow)
                 yield Vertical(*(r for r in reversed(rows) if r.field.holds.is_long), id="long")
             yield self._plan
             yield self._status
@@ -122,7 +124,9 @@ class TaskForm(ModalScreen[None]):
     @on(Checkbox.Changed)
     def _changed(self) -> None:
         rows, before = self._rows, self._draft.values
-        begun = {name for name in _OTHER_CAUSES if rows[name].value and not before[name]}
+        begun = {
+            name for name in rows.keys() & _OTHER_CAUSES if rows[name].value and not before[name]
+        }
         # A cron replaces an interval, and a new follower should not keep the suggested one.
         is_suggested = not self._draft.exists and "interval" not in self._draft.changes
         if "cron" in begun or (begun and is_suggested):
