@@ -265,10 +265,10 @@ def test_the_tables_own_keys_do_not_clash():
 
 
 def test_the_mouse_selects_opens_marks_and_acts():
-    screen = Screen(size=(100, 40)).click("Sync stock       running").shows("── Sync stock")
+    screen = Screen(size=(100, 40)).click("Sync stock   ").shows("── Sync stock")
     assert "Credit limits" in selected(screen.click("10m12s   14"))
     screen.click("Payroll", ctrl=True).shows("1 marked").click("Payroll", ctrl=True)
-    screen.click("Exchange rates   sch", times=2).shows("Exchange rates (id 7)")
+    screen.click("Exchange rates   ", times=2).shows("Exchange rates (id 7)")
     screen.click("1 Tasks").shows("STATE").click("4 History").shows("STARTED")
     screen.click("f force").click("Force start (y)", gap=0.1).shows("too soon")
     screen.click("Force start (y)", gap=READING).shows("Forced Exchange rates")

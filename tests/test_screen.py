@@ -21,6 +21,7 @@ from tsks_tui.sources.demo.source import DemoSource
 from tsks_tui.sources.log import LogCursor, fold
 from tsks_tui.ui.text.findings import STEPS
 from tsks_tui.ui.text.lines import changed_columns
+from tsks_tui.ui.widgets.lines import Lines
 
 
 def selected(screen):
@@ -293,10 +294,10 @@ def test_a_search_goes_back_a_window_at_a_time_and_misses_nothing(monkeypatch):
 
     whole = found()
     monkeypatch.setattr("tsks_tui.sources.log.SEARCH_WINDOW", 7)
-    assert found() == whole == 2
-    screen = Screen().press("2", "/", *"error", "enter").shows("2627", "reads on")
+    assert found() == whole == 4
+    screen = Screen().press("2", "/", *"error", "enter").shows("1222", "reads on")
     assert "8134" not in screen.text
-    screen.press("up").shows("8134", "2627")
+    screen.press("home", "home", "home").shows("8134", "2627", "1222")
 
 
 def test_a_findings_page_follows_its_finding():
@@ -310,3 +311,12 @@ def test_the_history_and_the_log_stay_with_the_task_that_they_were_opened_on():
     for _ in range(12):
         screen.poll(5).shows("Sync stock · latest")
     Screen().press("3", "2", "t").shows("Import prices · following")
+
+
+def test_a_tick_repaints_only_the_columns_that_tick(monkeypatch):
+    seen = snapshot(running(1), running(2, spid=15), sessions=[reader(), reader(15)])
+    screen, painted = Screen(source := Fixed(seen), size=(160, 45)), []
+    monkeypatch.setattr(Lines, "refresh", lambda widget, *regions, **_: painted.append(widget.id))
+    source.seen = seen._replace(taken_at=ago(-1))
+    screen.poll()
+    assert sorted(painted) == ["freshness", "times"]

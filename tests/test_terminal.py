@@ -33,7 +33,7 @@ def test_what_was_repainted_in_parts_equals_a_whole_repaint(terminal):
     for keys, text in (
         ("jj2k3j4jj5\x1b[D?1>>ka", "Deactivate"),
         ("xpjjzz", "PAUSED"),
-        ("G", "── Sync"),
+        ("G", "── Update margins"),
     ):
         screen.type(keys)
         screen.expect(text)
@@ -47,17 +47,6 @@ def test_what_was_repainted_in_parts_equals_a_whole_repaint(terminal):
     assert body() != in_parts
     screen.type("\x0c")
     until(lambda: body() == in_parts, seconds=20)
-
-
-def test_a_tick_repaints_only_the_column_that_ticks(terminal):
-    screen = terminal("--demo", size=(160, 45))
-    screen.expect("Blocker 57", "q quit")
-    screen.type("/invoice\r")
-    screen.expect("1 of", "filter: invoice", "q quit")
-    seen = len(screen.output)
-    times = set()
-    until(lambda: times.add(re.search(r"(\dm\d\ds) +77", screen.text())[1]) or len(times) > 2)
-    assert b"blocked " + b" " * 4 not in screen.output[seen:]
 
 
 def test_ctrl_z_suspends_and_the_screen_comes_back(terminal):
@@ -101,7 +90,7 @@ def test_the_mouse_is_taken_unless_it_is_declined(terminal):
 
     screen = terminal("--demo")
     screen.expect("Blocker 57")
-    screen.click("Credit limits    running")
+    screen.click("Credit limits   ")
     screen.expect("── Credit limits")
     screen.click("3 Health")
     screen.expect("Broker on")

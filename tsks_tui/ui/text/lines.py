@@ -153,11 +153,19 @@ def marked(content: Line) -> Line:
     return (("●", "bold reverse magenta"), (first[1:], style), *rest)
 
 
+def _cells_alike(one: str, other: str) -> int:
+    """At their start. With wide or combining characters, it does not try to tell."""
+    is_simple = is_one_cell_each(one) and is_one_cell_each(other)
+    return len(commonprefix((one, other))) if is_simple else 0  # noqa: RUF071
+
+
 def changed_columns(old: Line, new: Line) -> tuple[int, int]:
     """A range of columns outside which the two are the same."""
     start, same = 0, 0
     while same < min(len(old), len(new)) and old[same] == new[same]:
         start, same = start + width_of(old[same][0]), same + 1
+    if (pair := old[same : same + 1] + new[same : same + 1])[1:] and pair[0][1] == pair[1][1]:
+        start += _cells_alike(pair[0][0], pair[1][0])
     old_end, end = line_width(old), line_width(new)
     if old_end != end:
         return start, max(old_end, end)
@@ -167,8 +175,7 @@ def changed_columns(old: Line, new: Line) -> tuple[int, int]:
         if old_style != style:
             break
         if before != after:
-            if is_one_cell_each(before) and is_one_cell_each(after):
-                end -= len(commonprefix((before[::-1], after[::-1])))  # noqa: RUF071
+            end -= _cells_alike(before[::-1], after[::-1])
             break
         end -= width_of(after)
     return start, max(start, end)
