@@ -84,21 +84,23 @@ class Simulation:
                 self.define(job.task.definition._replace(active=False))
 
     def advance(self, now: datetime) -> None:
-        moving = [job for job in self.jobs.values() if job.task.open_run or not self.paused]
-        while job := min(moving, key=self._next_event, default=None):
-            if (at := self._next_event(job)) > now:
-                break
+        jobs = list(self.jobs.values())
+        # An event moves only its own task's next one, and those of tasks that wait for others.
+        linked = [n for n, j in enumerate(jobs) if j.task.group_key or j.task.definition.follows]
+        due = list(map(self._next_event, jobs))
+        while due and (at := min(due)) <= now:
+            job = jobs[place := due.index(at)]
             if job.task.open_run:
                 self._finish(job, job.task.open_run)
-            elif self.paused:
-                moving.remove(job)
             else:
                 self._start(job, at)
+            for each in (place, *linked):
+                due[each] = self._next_event(jobs[each])
         self.now = max(self.now, now)
 
     def _next_event(self, job: Job) -> datetime:
-        at = job.next_event
-        if job.task.group_key and not job.task.open_run:
+        at = job.next_event if job.task.open_run or not self.paused else _NEVER
+        if at != _NEVER and job.task.group_key and not job.task.open_run:
             for other in (
                 j.task for j in self.jobs.values() if j.task.group_key == job.task.group_key
             ):
@@ -265,7 +267,8 @@ class Simulation:
             caused_at=job.causes[0][0].end if job.causes else None,
             next_run=next_slot(task.definition, at, self.offset) if task.active else None,
         )  # fmt: skip
-        job.task = job.task._replace(definition=self.plan(task.definition).definition)
+        if not task.definition.repeatable:
+            job.task = job.task._replace(definition=self.plan(task.definition).definition)
 
     def _finish(self, job: Job, run: Run) -> None:
         task, at = job.task, job.ends_at
@@ -285,8 +288,10 @@ class Simulation:
         self.runs.append(run)
         job.recent.appendleft(Sample(seconds, not error))
         job.session = job.trouble = job.killed_at = None
-        loss = self._skip(task, run.start, at, SkipReason.RUN)
-        slot = next_slot(task.definition, at, self.offset) if task.active else None
+        loss, slot = None, task.next_run
+        if slot is None or slot <= at:
+            loss = self._skip(task, run.start, at, SkipReason.RUN)
+            slot = next_slot(task.definition, at, self.offset) if task.active else None
         job.task = task._replace(
             open_run=None, alive=None, spid=None, last_run=run, last_success=not error,
             loss=loss, recent=tuple(job.recent), forced_at=at if task.force_start else None,
