@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, ClassVar
 from rich.text import Text
 from textual import events
 from textual.app import App
+from textual.reactive import Reactive
 from textual.theme import Theme
 
 from tsks_tui.diagnosis import diagnose
@@ -50,12 +51,13 @@ class MonitorApp(App[None], inherit_bindings=False):
     COMMANDS: ClassVar = {_palette_commands}
     SUSPENDED_SCREEN_CLASS = "-screen-suspended"
     ALLOW_SELECT = False
+    # From the first moment: a change of theme makes Textual read all styles again.
+    theme = Reactive(TERMINAL.name)
 
     def __init__(
         self, feed: Feed, profile: Profile, keys: Keymap, open_profile: Callable[[Profile], Source]
     ) -> None:
-        # Or else NO_COLOR would give shades of grey.
-        super().__init__(ansi_color=True if os.environ.get("NO_COLOR") else None)
+        super().__init__()
         self.animation_level = "none"
         self.register_theme(TERMINAL)
         chosen = "" if self.no_color else remembered_theme()
@@ -71,6 +73,10 @@ class MonitorApp(App[None], inherit_bindings=False):
 
     def _context_for(self, feed: Feed, profile: Profile) -> Context:
         return Context(feed, profile, self._keys, self._notices, self.inputs, self.in_background)
+
+    def get_theme(self, theme_name: str) -> Theme | None:
+        # Textual asks before it can have been registered.
+        return TERMINAL if theme_name == TERMINAL.name else super().get_theme(theme_name)
 
     def get_default_screen(self) -> MainScreen:
         return self.main
