@@ -61,7 +61,7 @@ class Terminal:
     def confirm(self, *texts, keys="y"):
         """Reads a dialog for as long as the monitor wants, then agrees."""
         self.expect(*texts, "Cancel")
-        time.sleep(PAUSE_SECONDS * 1.5)
+        time.sleep(PAUSE_SECONDS + 1.5)
         self.type(keys)
 
     def click(self, text):
