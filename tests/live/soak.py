@@ -99,7 +99,11 @@ class Soak:
         return self.db.value(f"SELECT COUNT(*) FROM {RUNS}")
 
     def disturb(self, runs, kills, steps=0):
-        while (count := self.count()) < runs or (kills and not all(self.done[aim] for aim in AIMS)):
+        def is_owed():
+            has_aimed = not kills or all(self.done[aim] for aim in AIMS)
+            return not has_aimed or self.done["clock step"] < steps
+
+        while (count := self.count()) < runs or is_owed():
             time.sleep(0.05)
             if kills and sum(self.done[aim] for aim in AIMS) < kills * count / runs:
                 self._kill(min(AIMS, key=self.done.__getitem__))
