@@ -51,7 +51,7 @@ def test_a_write_whose_answer_is_lost_is_unknown_and_not_repeated(
 ):
     db = idle_db
     monkeypatch.setattr(
-        sql_source, "WRITING", Patience(query_seconds=25 if fault == "slow" else 12, lock_ms=3000)
+        sql_source, "WRITING", Patience(query_seconds=20 if fault == "silent" else 90, lock_ms=3000)
     )
     db.run("CREATE TABLE dbo.writes (n int)")
     db.run(

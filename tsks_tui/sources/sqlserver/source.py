@@ -43,7 +43,7 @@ from tsks_tui.sources.sqlserver.writes import action_statement, describe, order_
 
 POLLING = Patience(query_seconds=15, lock_ms=500)
 READING = Patience(query_seconds=60, lock_ms=3000)
-WRITING = Patience(query_seconds=15, lock_ms=3000)
+WRITING = Patience(query_seconds=30, lock_ms=3000)
 MAINTAINING = Patience(query_seconds=300, lock_ms=30_000)
 _IDS_PER_READ = 1000
 
