@@ -1,5 +1,6 @@
 """Random abuse, and a long day."""
 
+import functools
 import gc
 import os
 import random
@@ -117,13 +118,17 @@ def test_memory_stays_flat_over_many_polls(monkeypatch):
     screen = Screen(size=(120, 40))
 
     def objects(kind=""):
+        # These are bounded, but some take hours to fill.
+        for each in gc.get_objects():
+            if type(each) is functools._lru_cache_wrapper:
+                each.cache_clear()
         gc.collect()
         return sum(kind in type(each).__name__ for each in gc.get_objects())
 
     growth = 0
     for view in "12345":
         screen.press(view)
-        # The first polls fill the caches.
+        # The first polls fill the view.
         for count in (300, polls // 5):
             before = objects()
             for _ in range(count):
