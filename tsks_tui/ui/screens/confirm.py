@@ -16,7 +16,7 @@ from textual.widgets import Button, Input, Label
 from tsks_tui.domain.errors import TsksError
 from tsks_tui.ui.context import Context
 from tsks_tui.ui.questions import Question
-from tsks_tui.ui.text.lines import BLANK, Line, line, wrap
+from tsks_tui.ui.text.lines import BLANK, Line, line, paragraph, wrap
 from tsks_tui.ui.text.sql import sql_lines
 from tsks_tui.ui.widgets.lines import Lines
 from tsks_tui.ui.widgets.scrolling import Scrolling
@@ -100,7 +100,7 @@ class Confirm(ModalScreen[bool]):
 
     def _title_lines(self, width: int) -> list[Line]:
         title = self._question.title if self._fits() else _TOO_SMALL
-        return [line(width, (f" {part}", "bold")) for part in wrap(title, width - 1, 3)]
+        return paragraph(title, width, "bold", 3)
 
     def _lay_out(self, width: int) -> list[Line]:
         sql = [BLANK, *sql_lines(self._question.sql(), width)] if self._shows_sql else []
@@ -111,7 +111,7 @@ class Confirm(ModalScreen[bool]):
 
     def _remark_lines(self, width: int) -> list[Line]:
         if self._hint:
-            return [line(width, (f" {p}", "bold yellow")) for p in wrap(self._hint, width - 1, 2)]
+            return paragraph(self._hint, width, "bold yellow", 2)
         shown, total = self._body.shown, len(self._content(width - 1))
         more = f" ↑↓ lines {shown.start + 1:,}-{shown.stop:,} of {total:,}"
         return [line(width, (more if len(shown) < total else "", "dim"))]
